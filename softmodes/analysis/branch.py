@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,12 +12,12 @@ from softmodes.analysis.check import Check, check
 from softmodes.analysis.measures import describe_all, from_generator
 from softmodes.analysis.pairing import Pair, pair
 from softmodes.analysis.prepared import Prepared, prepare
+from softmodes.analysis.rest import linear_values, numbering
 from softmodes.analysis.stability import stability
-from softmodes.analysis.task_space import task_space
 from softmodes.errors import ModelError, UnstableEquilibriumError
 from softmodes.motion.offsets import is_small
 from softmodes.records import Branch, BranchRequest, Orbit, Orbits
-from softmodes.schema import BRANCH_VARIABLES, CELL, Status, branch_variables
+from softmodes.schema import CELL, Status, branch_variables
 from softmodes.solver.backbone.method import LOST_IN_ROUNDING, Backbone
 from softmodes.solver.backbone.small_motion import small_orbit
 from softmodes.system import System
@@ -25,10 +25,16 @@ from softmodes.system import System
 _BATCH = 10
 
 
-def compute_branch(request: BranchRequest, known: Sequence[Branch] = (), strict: bool = False) -> Branch:
+def compute_branch(
+    request: BranchRequest,
+    known: Sequence[Branch] = (),
+    strict: bool = False,
+    on_cell: Callable[[], object] = lambda: None,
+) -> Branch:
     """Every failure becomes a status, unless it is an exception in code and `strict` is set.
 
     `known` are earlier branches of the same model and solver settings. Their orbits are checked and reused.
+    `on_cell` is called after each energy that was solved, reused or given up.
     """
     start = time.perf_counter()
     cells = _BranchCells(request, strict)
@@ -41,7 +47,7 @@ def compute_branch(request: BranchRequest, known: Sequence[Branch] = (), strict:
         if partner is None:
             cells.fill(slice(None), {"status": Status.no_such_mode})
         else:
-            timing["reused"] = _Solver(request, prepared, partner, known).fill(cells)
+            timing["reused"] = _Solver(request, prepared, partner, known).fill(cells, on_cell)
     timing["solve"] = time.perf_counter() - start
     return Branch(np.array(request.energies), cells.values, Orbits.pack(cells.orbits.tolist()), timing)
 
@@ -102,7 +108,7 @@ class _Solver:
         }
         self._methods: dict[Prepared, tuple[Any, System]] = {}
 
-    def fill(self, cells: _BranchCells) -> int:
+    def fill(self, cells: _BranchCells, on_cell: Callable[[], object]) -> int:
         """Fill every cell, and return how many orbits were reused."""
         reused = 0
         solved = defaultdict(list)
@@ -120,6 +126,7 @@ class _Solver:
                     if self.request.solver.stability:
                         cells.fill(cell, stability(checked.prepared, orbit))
                     solved[checked.prepared].append(cell)
+            on_cell()
         # A user's position function may fail on one orbit, which must not cost the others.
         size = 1 if self.prepared.system.calls_user else _BATCH
         for prepared, every in solved.items():
@@ -191,37 +198,3 @@ class _Solver:
         from softmodes.solver.shooting import Shooting  # It loads SciPy's integrators.
 
         return Shooting(system, prepared.modes, self.index, self.request.energies), system
-
-
-def numbering(request: BranchRequest, strict: bool) -> Prepared | None:
-    """The reference, which numbers the modes. None also if it has none; its own cells then say why."""
-    try:
-        return prepare(request.reference) if request.reference else None
-    # Only faults that the reference's own task meets too. After any other, it might succeed unpaired.
-    except (ModelError, ArithmeticError, np.linalg.LinAlgError) as error:
-        if strict and isinstance(error, ModelError):
-            raise
-        return None
-
-
-def linear_values(request: BranchRequest, prepared: Prepared, partner: Pair | None) -> dict[str, np.ndarray]:
-    """The variables of a model at rest, and of its linear mode if there is a `partner`."""
-    q = prepared.equilibrium.q
-    metrics = request.metrics
-    values: dict[str, Any] = {
-        "equilibrium_position": task_space(prepared.system, q[:, None], metrics.points, metrics)[..., 0],
-        "equilibrium": q,
-        "is_buckled": prepared.equilibrium.is_buckled,
-        "ignores_load": request.model.ignores_load,
-        "mass_condition": prepared.conditions[0],
-        "mass_condition_scaled": prepared.conditions[1],
-    }
-    if partner is not None:
-        values |= {
-            "linear_frequency": prepared.modes.omega[partner.position] / (2 * np.pi),
-            "mode_class": prepared.classes[partner.position],
-            "own_mode": partner.position + 1,
-            "mode_match": partner.match,
-            "is_mispaired": partner.is_doubtful,
-        }
-    return {name: np.array(value, BRANCH_VARIABLES[name].dtype) for name, value in values.items()}

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softmodes.analysis.branch import numbering
 from softmodes.analysis.check import check
 from softmodes.analysis.measures import describe, from_generator
 from softmodes.analysis.pairing import Pair, pair
 from softmodes.analysis.prepared import Prepared, prepare
+from softmodes.analysis.rest import numbering
 from softmodes.analysis.stability import stability
 from softmodes.errors import InputError, ModelError
 from softmodes.records import Branch, BranchRequest, Orbit, Orbits

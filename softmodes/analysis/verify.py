@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from softmodes.analysis.branch import linear_values
 from softmodes.analysis.check import check
 from softmodes.analysis.compare import measure
 from softmodes.analysis.measures import describe
 from softmodes.analysis.pairing import Pair
 from softmodes.analysis.prepared import Prepared, prepare
+from softmodes.analysis.rest import linear_values
 from softmodes.analysis.stability import stability
 from softmodes.analysis.totals import Pointwise
 from softmodes.errors import ModelError

@@ -1,0 +1,46 @@
+"""What the dataset says of a model at rest, and of its linear modes."""
+
+from typing import Any
+
+import numpy as np
+
+from softmodes.analysis.pairing import Pair
+from softmodes.analysis.prepared import Prepared, prepare
+from softmodes.analysis.task_space import task_space
+from softmodes.errors import ModelError
+from softmodes.records import BranchRequest
+from softmodes.schema import BRANCH_VARIABLES
+
+
+def numbering(request: BranchRequest, strict: bool) -> Prepared | None:
+    """The reference, which numbers the modes. None also if it has none; its own cells then say why."""
+    try:
+        return prepare(request.reference) if request.reference else None
+    # Only faults that the reference's own task meets too. After any other, it might succeed unpaired.
+    except (ModelError, ArithmeticError, np.linalg.LinAlgError) as error:
+        if strict and isinstance(error, ModelError):
+            raise
+        return None
+
+
+def linear_values(request: BranchRequest, prepared: Prepared, partner: Pair | None) -> dict[str, np.ndarray]:
+    """The variables of a model at rest, and of its linear mode if there is a `partner`."""
+    q = prepared.equilibrium.q
+    metrics = request.metrics
+    values: dict[str, Any] = {
+        "equilibrium_position": task_space(prepared.system, q[:, None], metrics.points, metrics)[..., 0],
+        "equilibrium": q,
+        "is_buckled": prepared.equilibrium.is_buckled,
+        "ignores_load": request.model.ignores_load,
+        "mass_condition": prepared.conditions[0],
+        "mass_condition_scaled": prepared.conditions[1],
+    }
+    if partner is not None:
+        values |= {
+            "linear_frequency": prepared.modes.omega[partner.position] / (2 * np.pi),
+            "mode_class": prepared.classes[partner.position],
+            "own_mode": partner.position + 1,
+            "mode_match": partner.match,
+            "is_mispaired": partner.is_doubtful,
+        }
+    return {name: np.array(value, BRANCH_VARIABLES[name].dtype) for name, value in values.items()}
