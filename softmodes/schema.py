@@ -98,6 +98,7 @@ BRANCH_VARIABLES = {
     "ignores_load": Variable(MODEL, "1", "a planar model omits a load across its plane", "int8", Flag),
     "mass_condition": Variable(MODEL, "1", "condition number of the mass matrix"),
     "mass_condition_scaled": Variable(MODEL, "1", "condition number of the mass matrix with a unit diagonal"),
+    "top_frequency": Variable(MODEL, "Hz", "highest linear frequency"),
     "linear_frequency": Variable(BRANCH, "Hz", "linear frequency"),
     "mode_class": Variable(BRANCH, "1", "dominant motion of the linear mode", "int8", ModeClass),
     "own_mode": Variable(BRANCH, "1", "the model's own mode number, or 0 if it has none", "int32"),
@@ -116,6 +117,10 @@ BRANCH_VARIABLES = {
     "floquet_radius": Variable(CELL, "1", "largest modulus of a Floquet multiplier, if stability was asked"),
     "message": Variable(CELL, "1", "why there is no orbit, or no Floquet multipliers", "str"),
     "status": Variable(CELL, "1", "status of the orbit", "int8", Status),
+}
+#: What it also holds in a study with a reference.
+REFERENCE_VARIABLES = {
+    "static_error": Variable(MODEL, "m", "largest distance from the reference's backbone at the equilibrium"),
 }
 STABILITY_VARIABLES = {
     "floquet_modulus": Variable((*CELL, "multiplier"), "1", "modulus of a Floquet multiplier, descending"),
@@ -147,9 +152,14 @@ COORDINATES = {
 }
 
 
-def branch_variables(solver: SolverSettings) -> dict[str, Variable]:
+def branch_variables(solver: SolverSettings, has_reference: bool = False) -> dict[str, Variable]:
     """What a branch holds with these settings."""
-    return BRANCH_VARIABLES | STABILITY_VARIABLES if solver.stability else BRANCH_VARIABLES
+    variables = dict(BRANCH_VARIABLES)
+    if has_reference:
+        variables |= REFERENCE_VARIABLES
+    if solver.stability:
+        variables |= STABILITY_VARIABLES
+    return variables
 
 
 def in_unit(variables: Mapping[str, Variable], unit: str) -> dict[str, Variable]:

@@ -9,7 +9,9 @@ from softmodes.analysis.prepared import Prepared, prepare
 from softmodes.analysis.task_space import task_space
 from softmodes.errors import ModelError
 from softmodes.records import BranchRequest
-from softmodes.schema import BRANCH_VARIABLES
+from softmodes.schema import BRANCH_VARIABLES, REFERENCE_VARIABLES
+
+_VARIABLES = BRANCH_VARIABLES | REFERENCE_VARIABLES
 
 
 def numbering(request: BranchRequest, strict: bool) -> Prepared | None:
@@ -34,7 +36,10 @@ def linear_values(request: BranchRequest, prepared: Prepared, partner: Pair | No
         "ignores_load": request.model.ignores_load,
         "mass_condition": prepared.conditions[0],
         "mass_condition_scaled": prepared.conditions[1],
+        "top_frequency": prepared.modes.omega[-1] / (2 * np.pi),
     }
+    if reference := numbering(request, strict=False):
+        values["static_error"] = static_distance(prepared, reference, metrics.points)
     if partner is not None:
         values |= {
             "linear_frequency": prepared.modes.omega[partner.position] / (2 * np.pi),
@@ -43,4 +48,13 @@ def linear_values(request: BranchRequest, prepared: Prepared, partner: Pair | No
             "mode_match": partner.match,
             "is_mispaired": partner.is_doubtful,
         }
-    return {name: np.array(value, BRANCH_VARIABLES[name].dtype) for name, value in values.items()}
+    return {name: np.array(value, _VARIABLES[name].dtype) for name, value in values.items()}
+
+
+def static_distance(model: Prepared, other: Prepared, s: np.ndarray) -> float:
+    """The largest distance (m) between two equilibria at the fractions `s`. NaN if either has no backbone."""
+    try:
+        own, theirs = (side.system.position(side.equilibrium.q[:, None], s) for side in (model, other))
+    except ModelError:  # One model's faulty position must not cost the other its orbits.
+        return np.nan
+    return float(np.linalg.norm(own - theirs, axis=1).max())

@@ -180,24 +180,34 @@ def _branch_faults(case: Case, outcome: CaseOutcome) -> Iterator[tuple[int | Non
     if case.branch is None or case.is_trace:
         return
     can_build = case.may_run_code or not (request.model.holds_code or request.metrics.holds_code)
+    can_pair = case.may_run_code or not (request.reference and request.reference.holds_code)
     if can_build:
-        yield from ((None, fault) for fault in _linear_faults(request, case.stored) if fault)
+        buildable = request if can_pair else replace(request, reference=None)
+        yield from ((None, fault) for fault in _linear_faults(buildable, case.stored) if fault)
     if request.reference is not None:
-        recompute = can_build and (case.may_run_code or not request.reference.holds_code)
-        yield from _metric_faults(case, case.branch, recompute, outcome)
+        yield from _metric_faults(case, case.branch, can_build and can_pair, outcome)
 
 
 def _linear_faults(request: BranchRequest, stored: Mapping[str, np.ndarray]) -> Iterator[str]:
-    for name, value in linear_values(
-        request, prepare(request.model), Pair(int(stored["own_mode"]) - 1)
-    ).items():
-        # Without the reference, the pair's own values are unknown.
+    prepared = prepare(request.model)
+    for name, value in linear_values(request, prepared, Pair(int(stored["own_mode"]) - 1)).items():
+        # The modes are not paired again, so the pair's own values are unknown.
         if name not in stored or name in UNCHECKED or name == "is_mispaired":
             continue
         shown = stored[name][: len(value)] if name == "equilibrium" else stored[name]
-        # A condition number is known only to itself times the rounding.
-        floor = 1e-14 * value**2 if name == "mass_condition" else 1e-9 * np.abs(value).max() + _ROUNDING
-        yield _difference(name, shown, value, VALUE_TOLERANCE, floor)
+        yield _difference(name, shown, value, VALUE_TOLERANCE, _linear_floor(name, value, prepared))
+
+
+def _linear_floor(name: str, value: np.ndarray, prepared: Prepared) -> Any:
+    """How far the rounding of another machine may move one of the `linear_values`."""
+    omega = prepared.modes.omega
+    if name == "mass_condition":
+        return 1e-14 * value**2
+    if name == "top_frequency":  # The eigenvalues are exact relative to the lowest mode's.
+        return 1e-14 * value * (omega[-1] / omega[0]) ** 2
+    if name == "static_error":  # It is a difference of positions.
+        return 1e-9 * np.abs(prepared.tip).max() + _ROUNDING
+    return 1e-9 * np.abs(value).max() + _ROUNDING
 
 
 def _metric_faults(

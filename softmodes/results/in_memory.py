@@ -21,7 +21,9 @@ def modes_dataset(
     """The branches of modes 1, 2, …, whose variables `rows` hold, with any metrics."""
     first = requests[0]
     labels = _labels(first, len(requests), branches[0].energies) | {"energy_scale": np.array(1.0)}
-    variables = schema.branch_variables(first.solver) | (METRIC_VARIABLES if first.reference else {})
+    variables = schema.branch_variables(first.solver, first.reference is not None)
+    if first.reference is not None:
+        variables |= METRIC_VARIABLES
     data = {}
     for name, variable in schema.in_unit(variables, first.metrics.unit).items():
         values = variable.blank(tuple(len(labels[dim]) for dim in variable.dims[1:]))

@@ -22,11 +22,11 @@ class Branches(ResultKind):
 
     number = 1
     noun = "branches"
-    variables = schema.BRANCH_VARIABLES | schema.STABILITY_VARIABLES
+    variables = schema.BRANCH_VARIABLES | schema.REFERENCE_VARIABLES | schema.STABILITY_VARIABLES
     status = "status"
 
     def asked_variables(self, recipe: Recipe) -> Mapping[str, Variable]:
-        return schema.branch_variables(recipe.solver)
+        return schema.branch_variables(recipe.solver, recipe.reference is not None)
 
     def steps(self, recipe: Recipe) -> list[str]:
         return ["branch"]
