@@ -12,6 +12,8 @@ from softmodes.records import BranchRequest
 from softmodes.schema import BRANCH_VARIABLES, REFERENCE_VARIABLES
 
 _VARIABLES = BRANCH_VARIABLES | REFERENCE_VARIABLES
+#: Positions that differ by less than this share are equal.
+_ROUNDING = 1e-13
 
 
 def numbering(request: BranchRequest, strict: bool) -> Prepared | None:
@@ -57,4 +59,5 @@ def static_distance(model: Prepared, other: Prepared, s: np.ndarray) -> float:
         own, theirs = (side.system.position(side.equilibrium.q[:, None], s) for side in (model, other))
     except ModelError:  # One model's faulty position must not cost the other its orbits.
         return np.nan
-    return float(np.linalg.norm(own - theirs, axis=1).max())
+    distance = float(np.linalg.norm(own - theirs, axis=1).max())
+    return 0.0 if distance < _ROUNDING * np.abs(theirs).max() else distance
