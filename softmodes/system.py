@@ -37,6 +37,25 @@ class System(Protocol):
         """The mass matrix (n, n) at q (n,)."""
         ...
 
+    def damped(self, omega: float, shape: np.ndarray) -> Self:
+        """The system with its damping settled, given its first linear mode: rad/s, and unit-mass (n,).
+
+        A `damping_ratio` is that mode's, so `damping` and `dissipation` need this step first.
+        """
+        ...
+
+    def damping(self, q: np.ndarray) -> np.ndarray:
+        """The damping matrix D (n, n) at q (n,). It is no part of `forces`."""
+        ...
+
+    def dissipation(self, state: np.ndarray) -> np.ndarray:
+        """The power (m,) that D takes, in W: speed · D(q) speed."""
+        ...
+
+    def axial_strain(self, state: np.ndarray) -> np.ndarray:
+        """The largest size (m,) of the axial force over EA along the rod; NaN if unknown."""
+        ...
+
     def loaded(self, share: float) -> Self:
         """The system under a share of its loads. One that cannot scale them returns itself."""
         ...

@@ -35,12 +35,25 @@ ROBOT_KEYS = {
     "tip_force_x": FORCE,
     "tip_force_y": FORCE,
     "tip_force_z": FORCE,
+    "damping_time": Measure("s", 'time, such as 0.002 or "2 ms"', "non-negative"),
+    "drag": Measure("1/s", 'rate, such as 0.5 or "0.5 /s"', "non-negative"),
+    "damping_ratio": Measure("1", 'ratio, such as 0.05 or "5%"', "non-negative"),
 }
 PART_KEYS = {"sections": parts.SECTION_KEYS, "tendons": parts.TENDON_KEYS, "chambers": parts.CHAMBER_KEYS}
 MAX_PARTS = 64
 
 DEFAULTS = {"shear_coefficient": 1.0, "gravity": 9.81} | dict.fromkeys(
-    ["rest_curvature", "tilt", "tip_mass", "tip_force_x", "tip_force_y", "tip_force_z"], 0.0
+    [
+        "rest_curvature",
+        "tilt",
+        "tip_mass",
+        "tip_force_x",
+        "tip_force_y",
+        "tip_force_z",
+        "damping_time",
+        "drag",
+    ],
+    0.0,
 )
 _Part = TypeVar("_Part")
 
@@ -76,6 +89,9 @@ class Rod:
     tip_force_x: float
     tip_force_y: float
     tip_force_z: float
+    damping_time: float
+    drag: float
+    damping_ratio: float | None
     sections: tuple[Section, ...]
     tendons: tuple[Tendon, ...]
     chambers: tuple[Chamber, ...]
@@ -88,6 +104,8 @@ class Rod:
                 raise InputError(f'needs "length", a {LENGTH.expected}')
             values = {key: quantity(key, keys[key], ROBOT_KEYS[key]) for key in ROBOT_KEYS if key in keys}
             vars(self).update(dict.fromkeys(ROBOT_KEYS), **(DEFAULTS | values | _cross_section(values)))
+            if self.damping_ratio is not None and (self.damping_time or self.drag):
+                raise InputError('has "damping_ratio", so it cannot have "damping_time" or "drag" too')
             sections = _sections(self, keys)
             vars(self).update({key: getattr(sections[0], key) for key in parts.MATERIAL_KEYS})
             vars(self).update(

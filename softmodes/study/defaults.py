@@ -22,6 +22,8 @@ UNRECORDED: dict[str, dict[str, Any]] = {
         "tip_force_x": 0.0,
         "tip_force_y": 0.0,
         "tip_force_z": 0.0,
+        "damping_time": 0.0,
+        "drag": 0.0,
     },
     "sections": {},
     "tendons": {"angle": 0.0, "turns": 0.0, "tension": 0.0, "stiffness": 0.0},

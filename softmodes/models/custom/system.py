@@ -92,6 +92,18 @@ class CustomSystem:
     def native_flow(self) -> None:
         return None
 
+    def damped(self, omega: float, shape: np.ndarray) -> "CustomSystem":
+        return self
+
+    def damping(self, q: np.ndarray) -> np.ndarray:
+        return np.zeros((self.dofs, self.dofs))
+
+    def dissipation(self, state: np.ndarray) -> np.ndarray:
+        return np.zeros(state.shape[2])
+
+    def axial_strain(self, state: np.ndarray) -> np.ndarray:
+        return np.full(state.shape[2], np.nan)
+
     def loaded(self, share: float) -> "CustomSystem":
         return self
 

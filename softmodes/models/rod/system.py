@@ -11,6 +11,7 @@ from softmodes.compiled import LANES, integrator, padded, planar, spatial
 from softmodes.compiled.jit import address
 from softmodes.compiled.rod import Table, workspace
 from softmodes.models.rod import chains, section, smooth
+from softmodes.models.rod.axial import LoadCells
 from softmodes.models.rod.mesh import Mesh
 from softmodes.models.rod.strain_basis import merged
 from softmodes.models.rod.table import basis_of, build_table, rest_shape, stiffness_roots
@@ -57,6 +58,7 @@ class RodSystem:
             for flipped in _MIRRORS[: 3 if spec.spatial else 1]
         )
         self._anchor: np.ndarray | None = None
+        self._damping_time = None if spec.robot.damping_ratio else spec.robot.damping_time
 
     def forces(self, state: np.ndarray) -> np.ndarray:
         return self._dynamics(state, _seeds(self.dofs, ()))[0]
@@ -67,6 +69,48 @@ class RodSystem:
 
     def mass(self, q: np.ndarray) -> np.ndarray:
         return self.slopes(at_rest(q))[:-1, :, 2, 0]
+
+    def damped(self, omega: float, shape: np.ndarray) -> "RodSystem":
+        ratio = self.spec.robot.damping_ratio
+        if not ratio:
+            return self
+        system = copy.copy(self)
+        system._damping_time = 2 * ratio * omega / float(shape @ self.material_stiffness @ shape)
+        return system
+
+    @property
+    def damping_time(self) -> float:
+        """The multiple of `material_stiffness` in the damping matrix, in s."""
+        if self._damping_time is None:
+            raise RuntimeError("a damping_ratio needs the first linear mode: call damped() first")
+        return self._damping_time
+
+    @cached_property
+    def material_stiffness(self) -> np.ndarray:
+        """The material's stiffness matrix (n, n) at small strain, without loads or tendons."""
+        matrix = np.zeros((self.dofs, self.dofs))
+        for index, root in enumerate(self.roots):
+            own = slice(index * len(root), (index + 1) * len(root))
+            matrix[own, own] = root.T @ root
+        return matrix
+
+    def damping(self, q: np.ndarray) -> np.ndarray:
+        viscous = self.damping_time * self.material_stiffness
+        drag = self.spec.robot.drag
+        return viscous + drag * self.mass(q) if drag else viscous
+
+    def dissipation(self, state: np.ndarray) -> np.ndarray:
+        q, speed, _ = state
+        power = np.zeros(state.shape[2])
+        if self.damping_time:
+            power += self.damping_time * (speed * (self.material_stiffness @ speed)).sum(axis=0)
+        if drag := self.spec.robot.drag:
+            momentum = (self.forces(np.stack([q, 0 * speed, speed])) - self.forces(at_rest(q)))[:-1]
+            power += drag * (speed * momentum).sum(axis=0)
+        return power
+
+    def axial_strain(self, state: np.ndarray) -> np.ndarray:
+        return self._load_cells.largest_strain(state, self._tensions(state[0]), self._combine)
 
     def scout(self) -> "RodSystem":
         return self
@@ -138,9 +182,14 @@ class RodSystem:
     def tension(self, q: np.ndarray) -> np.ndarray:
         if self._anchor is None:
             return np.full(q.shape[1], np.inf)
+        return self._tensions(q)[self.table.cables["stiffness"] > 0].min(axis=0)
+
+    def _tensions(self, q: np.ndarray) -> np.ndarray:
+        """Each cable's tension (cables, m), in N."""
         cables = self.table.cables[:, None]
-        tensions = cables["tension"] + cables["stiffness"] * (self._cable_lengths(q) - cables["length"])
-        return tensions[self.table.cables["stiffness"] > 0].min(axis=0)
+        if self._anchor is None:
+            return np.repeat(cables["tension"], q.shape[1], axis=1)
+        return cables["tension"] + cables["stiffness"] * (self._cable_lengths(q) - cables["length"])
 
     def _dynamics(self, state: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         count = state.shape[2]
@@ -153,11 +202,14 @@ class RodSystem:
     def _backbone(self, q: np.ndarray, s: np.ndarray, integrate: bool) -> np.ndarray:
         # Interpolation has half the order of the quadrature, so all but the tip take a finer mesh.
         fine = self if integrate and s[0] == 1 else self.refined().refined()
+        return fine._combine(q, _weights(fine.mesh, tuple(s), integrate))
+
+    def _combine(self, q: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Sums (k, 3, m) of the stations' tangents, with `weights` (k, stations)."""
         count = q.shape[1]
         q = _in_lanes(q, (self.dofs,))
-        out = np.empty((len(s), 3, q.shape[1]))
-        weights = _weights(fine.mesh, tuple(s), integrate)
-        self.kernels.backbone(fine.table, q, weights, out, workspace(fine.table, self.dofs))
+        out = np.empty((len(weights), 3, q.shape[1]))
+        self.kernels.backbone(self.table, q, weights, out, workspace(self.table, self.dofs))
         return out[:, :, :count]
 
     def _cable_lengths(self, q: np.ndarray) -> np.ndarray:
@@ -186,6 +238,10 @@ class RodSystem:
     def _finer(self) -> "RodSystem":
         finer = RodSystem(self.spec, self.level + 1)
         return finer if self._anchor is None else finer.anchored(self._anchor)
+
+    @cached_property
+    def _load_cells(self) -> LoadCells:
+        return LoadCells(self.spec, self.mesh, self.guess)
 
     @cached_property
     def _gauges(self) -> tuple[np.ndarray, list[np.ndarray]]:

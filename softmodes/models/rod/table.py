@@ -138,12 +138,32 @@ def _add_cable(
     rows: _SparseRows, mesh: Mesh, route: Tendon | Chamber, level: int
 ) -> tuple[int, int, float, float, float]:
     """Add the pieces of a path at offset d, whose own tangent is tangent + curvature × d + d′."""
-    model = rows.model
     length = rows.model.robot.length
     evenly = np.linspace(0, route.end, 1 + (1 + math.ceil(4 * abs(route.turns))) * 2**level)
     breaks = merged(mesh.bending.breaks, mesh.sliding.breaks, evenly)
     breaks = breaks[breaks < route.end + 1e-9]
     s, shares = (array.ravel() for array in quadrature(breaks, mesh.bending.degree + 4))
+    numbers = _add_path(rows, mesh, route, s, shares)
+    return numbers[0, 0], numbers[-1, -1] + 1, route.pull, 0.0, route.end * length
+
+
+def path_tangents(
+    model: RodModel, mesh: Mesh, route: Tendon | Chamber, s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A path's tangent at `s` in the section's axes, as offsets (len(s), 3) and a matrix (len(s), 3, n)."""
+    rows = _SparseRows(model)
+    _add_path(rows, mesh, route, s, np.ones(len(s)))
+    starts, columns, weights, offsets = rows.compressed(rest_shape(model, mesh))
+    matrix = np.zeros((len(offsets), model.dofs))
+    np.add.at(matrix, (np.repeat(np.arange(len(offsets)), np.diff(starts)), columns), weights)
+    return offsets.reshape(-1, 3), matrix.reshape(len(s), 3, -1)
+
+
+def _add_path(
+    rows: _SparseRows, mesh: Mesh, route: Tendon | Chamber, s: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    model = rows.model
+    length = rows.model.robot.length
     widening = (route.offset_end - route.offset) / route.end
     winding = 2 * np.pi * route.turns / route.end
     radius = (route.offset + widening * s)[:, None]
@@ -163,7 +183,7 @@ def _add_cable(
             effect = shares[:, None] * np.cross(sense * axes[axis], offset)
         for component in range(3):
             rows.put(numbers[:, component], strain, columns, effect[:, component, None] * values)
-    return numbers[0, 0], numbers[-1, -1] + 1, route.pull, 0.0, route.end * length
+    return numbers
 
 
 def _stations(rod: Rod, mesh: Mesh) -> np.ndarray:
