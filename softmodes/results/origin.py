@@ -11,6 +11,7 @@ from softmodes.records import Branch, BranchRequest
 from softmodes.specs.model import ModelSpec
 from softmodes.store.description import identity
 from softmodes.store.reader import Store
+from softmodes.study import Study
 
 #: A robot's label on each dimension of the sweep.
 Labels = Mapping[str, Any]
@@ -25,6 +26,9 @@ class Origin:
     reference: str | None = None
     #: Today's variables that its store is too old for.
     lacking: Sequence[str] = ()
+    #: The store that the dataset was opened from, and its study.
+    store: Store | None = None
+    study: Study | None = None
 
     def __init__(self, reason: str) -> None:
         self._reason = reason
@@ -80,7 +84,8 @@ class _InMemory(Origin):
 class _Stored(Origin):
     def __init__(self, store: Store) -> None:
         study = store.study
-        self._store = store
+        self.store = self._store = store
+        self.study = study
         self.dims = study.dims
         self.models = tuple(study.labels["model"].tolist())
         self.reference = study.reference_label
