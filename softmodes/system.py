@@ -106,8 +106,12 @@ class System(Protocol):
         """The least tension (m,), in N, of any held tendon at configurations q (n, m); inf if none."""
         ...
 
-    def native(self, columns: tuple[int, ...]) -> tuple[Any, ...] | None:
-        """(address, table, seeds, work) of a kernel like `compiled.planar.dynamics`, for one thread.
+    def rough(self) -> Self:
+        """The system for a solver's derivatives, which may be off by about 1e-5 to be cheaper."""
+        ...
+
+    def native(self) -> tuple[int, Any] | None:
+        """The address and the table of a kernel like `compiled.planar.dynamics`.
 
         Compiled solvers call it without going through Python. It is None if the system has no kernel.
         """

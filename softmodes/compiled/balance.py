@@ -12,6 +12,7 @@ from softmodes.compiled import LANES
 from softmodes.compiled.dense import inner_product, multiply
 from softmodes.compiled.jit import kernel
 from softmodes.compiled.packs import load, plain, store, total
+from softmodes.compiled.scratch import PHYSICAL, Scratch
 
 
 class Frame(NamedTuple):
@@ -42,34 +43,10 @@ class Grid(NamedTuple):
     analysis: np.ndarray
 
 
-class Scratch(NamedTuple):
-    """The memory for one grid, a model of n coordinates and up to j iterations of GMRES."""
-
-    state: np.ndarray  # (3, n, m)
-    forces: np.ndarray  # (n + 1, m)
-    slopes: np.ndarray  # (n + 1, 3k, m)
-    motion: np.ndarray  # (k, 3m)
-    samples: np.ndarray  # (k, m)
-    equations: np.ndarray  # (k + 1, h): the modal force amplitudes, times `scale`
-    scale: np.ndarray  # (k + 1, h): makes squares of equations and of unknowns energies
-    step: np.ndarray  # (k + 1, h)
-    vectors: np.ndarray  # (6, k + 1, h): see `MODAL`
-    krylov: np.ndarray  # (j + 1, k + 1, h)
-    triangle: np.ndarray  # (j, j + 1)
-    rotations: np.ndarray  # (3, j + 1): see `COSINES`
-
-
-# These share two arrays, since Numba unboxes each field at each call, and a small model makes many calls.
-#: Amplitudes of the modes and of the coordinates; the preconditioner's diagonal, its borders for the
-#: frequency and for the energy, and a vector that has passed through it.
-MODAL, PHYSICAL, INVERSE, LEAN, NORMAL, DIRECTION = range(6)
-#: Givens rotations, and the rotated right side, which at last gives each Krylov vector's weight.
-COSINES, SINES, WEIGHTS = range(3)
-
-
 @kernel
-def synthesize(frame: Frame, grid: Grid, scratch: Scratch, y: Any, stride: float, omega: float) -> None:
-    """Move the amplitudes `y` (k, h) by `stride` times `scratch.step`, and fill `scratch.state`."""
+def synthesize(frame: Frame, grid: Grid, scratch: Scratch, stride: float, omega: float) -> None:
+    """Move `scratch.y` by `stride` times `scratch.step`, and fill `scratch.state`."""
+    y = scratch.y
     state = scratch.state
     motion = scratch.motion
     physical = scratch.vectors[PHYSICAL]
@@ -94,7 +71,6 @@ def analyze(
     frame: Frame,
     grid: Grid,
     scratch: Scratch,
-    y: Any,
     omega: float,
     energy: float,
     floor: float,
@@ -108,6 +84,7 @@ def analyze(
     balanced equations, and that of the harmonics left out. As shares of the inertial force: the whole force,
     and the part of it that those harmonics hold.
     """
+    y = scratch.y
     forces = scratch.forces
     modal = scratch.motion
     equations = scratch.equations

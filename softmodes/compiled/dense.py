@@ -2,9 +2,18 @@
 
 from typing import Any
 
+import numpy as np
+
 from softmodes.compiled import LANES
 from softmodes.compiled.jit import helper
 from softmodes.compiled.packs import load, plain, store, total
+
+
+def aligned(size: int) -> np.ndarray:
+    """Memory for `size` floats that starts on a cache line. A load that straddles two costs twice as much."""
+    memory = np.empty(size + LANES)
+    skip = -(memory.ctypes.data // memory.itemsize) % LANES
+    return memory[skip : skip + size]
 
 
 @helper
@@ -33,10 +42,11 @@ def multiply(a: Any, inner: int, b: Any, split: int, out: Any, rows: int) -> Non
 
 @helper
 def inner_product(a: Any, b: Any) -> float:
-    product = plain(0.0)
+    # Sums that take turns do not wait for each other.
+    first = second = third = plain(0.0)
     for i in range(0, a.size, LANES):
-        product += load(a, (0, i)) * load(b, (0, i))
-    return total(product)
+        first, second, third = second, third, first + load(a, (0, i)) * load(b, (0, i))
+    return total(first + second + third)
 
 
 @helper

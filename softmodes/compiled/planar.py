@@ -27,7 +27,8 @@ from softmodes.compiled.rod import Table, carry, gather, row_value, spread, stra
 def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, work: Any) -> None:
     """Inverse dynamics and energy `values` (n + 1, m) at `state` (3, n, m), with m a multiple of `LANES`.
 
-    `slopes` (n + 1, d, m) gets their derivatives along the `seeds` (d, 3, n, LANES).
+    `slopes` (n + 1, d, m) gets their derivatives along the `seeds` (d, 3, n, m), or (d, 3, n, LANES) if they
+    repeat. Empty `values` say that the last call had this state, and `work` with room to keep it.
     """
     dofs = state.shape[1]
     count = len(table.stations)
@@ -35,52 +36,57 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
     zero = plain(0.0)
     origin = vector2(0.0, 0.0)
     still = vector3(0.0, 0.0, 0.0)
-    rows = buffer(work, 0, still)
-    changes = buffer(rows, size, still)
+    changes = buffer(work, 0, still)
     efforts = buffer(changes, size, dual(0.0, 0.0))
     outputs = buffer(efforts, size, zero)
-    rotations = buffer(outputs, dofs + 1, still)
-    normals = buffer(rotations, count, origin)
-    tangents = buffer(normals, count, origin)
-    rates = buffer(tangents, count, origin)
-    accelerations = buffer(rates, count, origin)
-    momenta = buffer(accelerations, count, origin)
-    pulls = buffer(momenta, count, origin)
-    nudges = buffer(pulls, count, origin)
+    nudges = buffer(outputs, dofs + 1, origin)
     tugs = buffer(nudges, count, origin)
     swings = buffer(tugs, count, (zero, zero))
+    kept = buffer(swings, count, zero)
+    stride = 3 * size + 15 * count
+    if len(work) < LANES * (5 * size + dofs + 6 * count + 2) + stride * state.shape[2]:
+        stride = 0
     for lane in range(0, state.shape[2], LANES):
-        spread(table, state, lane, 1.0, rows)
-        rotation = still
-        for j in range(count):
-            rotation += rows[j * table.width]
-            normals[j] = sincos(parts(rotation)[0])
-            rotations[j] = rotation
-            stretch = rows[3 * j + 2] if table.width > 1 else vector3(1.0, 0.0, 0.0)
-            shear = rows[3 * j + 1] if table.width > 1 else still
-            tangents[j], rates[j], accelerations[j] = _moved(normals[j], rotation, shear, stretch)
-        carry(table, rates, momenta, origin)
-        carry(table, accelerations, pulls, origin)
-        energy = moment = zero
-        for j in range(count - 1, -1, -1):
-            station = table.stations[j]
-            row = j * table.width
-            _, spin, spin_rate = parts(rotations[j])
-            weight = vector2(station.load_x, station.load_z)
-            pulls[j] -= weight
-            kinetic = 0.5 * (dot(rates[j], momenta[j]) + station.inertia_y * spin * spin)
-            energy += kinetic - dot(tangents[j], weight)
-            moment += station.inertia_y * spin_rate + cross(tangents[j], pulls[j])
-            efforts[row] = dual(moment, 0.0)
-            if table.width > 1:
-                efforts[row + 1] = dual(cross(normals[j], pulls[j]), 0.0)
-                efforts[row + 2] = dual(dot(normals[j], pulls[j]), 0.0)
-        whole = energy + strain(table, dofs, rows, rows, efforts)
-        gather(table, efforts, whole, False, outputs, values, (lane,))
+        rows = buffer(kept, stride * (lane // LANES), still)
+        rotations = buffer(rows, size, still)
+        normals = buffer(rotations, count, origin)
+        tangents = buffer(normals, count, origin)
+        rates = buffer(tangents, count, origin)
+        accelerations = buffer(rates, count, origin)
+        momenta = buffer(accelerations, count, origin)
+        pulls = buffer(momenta, count, origin)
+        if len(values):
+            spread(table, state, lane, 1.0, rows)
+            rotation = still
+            for j in range(count):
+                rotation += rows[j * table.width]
+                normals[j] = sincos(parts(rotation)[0])
+                rotations[j] = rotation
+                stretch = rows[3 * j + 2] if table.width > 1 else vector3(1.0, 0.0, 0.0)
+                shear = rows[3 * j + 1] if table.width > 1 else still
+                tangents[j], rates[j], accelerations[j] = _moved(normals[j], rotation, shear, stretch)
+            carry(table, rates, momenta, origin)
+            carry(table, accelerations, pulls, origin)
+            energy = moment = zero
+            for j in range(count - 1, -1, -1):
+                station = table.stations[j]
+                row = j * table.width
+                _, spin, spin_rate = parts(rotations[j])
+                weight = vector2(station.load_x, station.load_z)
+                pulls[j] -= weight
+                kinetic = 0.5 * (dot(rates[j], momenta[j]) + station.inertia_y * spin * spin)
+                energy += kinetic - dot(tangents[j], weight)
+                moment += station.inertia_y * spin_rate + cross(tangents[j], pulls[j])
+                efforts[row] = dual(moment, 0.0)
+                if table.width > 1:
+                    efforts[row + 1] = dual(cross(normals[j], pulls[j]), 0.0)
+                    efforts[row + 2] = dual(dot(normals[j], pulls[j]), 0.0)
+            whole = energy + strain(table, dofs, rows, rows, efforts)
+            gather(table, efforts, whole, False, outputs, values, (lane,))
 
         # These derivatives are written out: dual numbers would repeat all of the above for every seed.
         for seed in range(len(seeds)):
-            spread(table, seeds[seed], 0, 0.0, changes)
+            spread(table, seeds[seed], lane % seeds.shape[3], 0.0, changes)
             rotation = still
             energy = zero
             for j in range(count):

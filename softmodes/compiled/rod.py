@@ -44,9 +44,12 @@ class Table(NamedTuple):
     cables: np.ndarray
 
 
-def workspace(table: Table, dofs: int) -> np.ndarray:
-    """Enough scratch memory for any rod kernel."""
-    return np.empty(LANES * (2 * dofs + 9 * len(table.offsets) + 66 * (len(table.stations) + 1) + 3))
+def workspace(table: Table, dofs: int, samples: int = 0) -> np.ndarray:
+    """Enough scratch memory for any rod kernel, and for `planar.dynamics` to keep so many `samples`."""
+    rows = len(table.offsets)
+    stations = len(table.stations)
+    kept = samples * (3 * rows + 15 * stations)
+    return np.empty(LANES * (2 * dofs + 9 * rows + 66 * (stations + 1) + 3) + kept)
 
 
 @helper

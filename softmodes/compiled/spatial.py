@@ -46,7 +46,7 @@ def _step(frame: Any, turn: Any) -> Any:
 
 @kernel
 def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, work: Any) -> None:
-    """As `planar.dynamics`."""
+    """As `planar.dynamics`, but it keeps nothing: empty `values` are only not written."""
     dofs = state.shape[1]
     count = len(table.stations)
     zero = dual(0.0, 0.0)
@@ -54,7 +54,8 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
     origin = vector3(zero, zero, zero)
     base = vector3(one, zero, zero), vector3(zero, one, zero), vector3(zero, zero, one)
     rows = buffer(work, 0, plain(origin))
-    changes = buffer(rows, len(table.offsets), plain(origin))
+    # Without seeds, any finite numbers will do for the changes.
+    changes = buffer(rows, len(table.offsets) if len(seeds) else 0, plain(origin))
     efforts = buffer(changes, len(table.offsets), zero)
     outputs = buffer(efforts, len(table.offsets), plain(zero))
     frames = buffer(outputs, dofs + 1, base)
@@ -69,7 +70,8 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
     for lane in range(0, state.shape[2], LANES):
         spread(table, state, lane, 1.0, rows)
         for seed in range(max(1, len(seeds))):
-            spread(table, seeds[seed] if len(seeds) else state, 0, 0.0, changes)
+            if len(seeds):
+                spread(table, seeds[seed], lane % seeds.shape[3], 0.0, changes)
             spin = origin
             spin_rate = origin
             energy = zero
@@ -123,7 +125,7 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
                 efforts[row + 3], efforts[row + 4], efforts[row + 5] = parts(cross(effort, whole))
                 efforts[row + 6], efforts[row + 7], efforts[row + 8] = parts(_to_local(frames[j + 1], pull))
             energy += strain(table, dofs, rows, changes, efforts)
-            if seed == 0:
+            if seed == 0 and len(values):
                 gather(table, efforts, energy, False, outputs, values, (lane,))
             if len(seeds):
                 gather(table, efforts, energy, True, outputs, slopes, (seed, lane))

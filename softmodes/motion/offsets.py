@@ -39,5 +39,8 @@ class Offsets:
     def slopes(self, state: np.ndarray, columns: tuple[int, ...] | None = None) -> np.ndarray:
         return self._system.slopes(self._rest + state, columns)
 
-    def native(self, columns: tuple[int, ...]) -> None:
+    def rough(self) -> "Offsets":
+        return self
+
+    def native(self) -> None:
         return None

@@ -86,7 +86,10 @@ class CustomSystem:
         parts = [self._slopes(state[..., start : start + batch]) for start in range(0, state.shape[2], batch)]
         return np.ascontiguousarray(np.concatenate(parts, axis=3)[:, list(columns or range(self.dofs))])
 
-    def native(self, columns: tuple[int, ...]) -> None:
+    def rough(self) -> "CustomSystem":
+        return self
+
+    def native(self) -> None:
         return None
 
     def native_flow(self) -> None:

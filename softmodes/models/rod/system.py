@@ -122,12 +122,14 @@ class RodSystem:
         kernel = integrator.spatial_flow if self.spec.spatial else integrator.planar_flow
         return kernel, self.table, workspace(self.table, self.dofs)
 
-    def native(self, columns: tuple[int, ...]) -> tuple[Any, ...]:
+    def native(self) -> tuple[int, Table]:
         if not self.kernels.dynamics.signatures:
             self.forces(at_rest(self.guess))  # Compiles it.
-        seeds = _seeds(self.dofs, columns)
-        work = workspace(self.table, self.dofs)
-        return address(self.kernels.dynamics), self.table, seeds, work
+        return address(self.kernels.dynamics), self.table
+
+    def rough(self) -> "RodSystem":
+        # In space the steps between frames need the fine quadrature, and their error has only order four.
+        return self._rough if self.spec.spatial and self.level else self
 
     def loaded(self, share: float) -> "RodSystem":
         stations = self.table.stations.copy()
@@ -232,6 +234,7 @@ class RodSystem:
         system = copy.copy(self)
         system.table = table
         vars(system).pop("_finer", None)
+        vars(system).pop("_rough", None)
         return system
 
     @cached_property
@@ -242,6 +245,11 @@ class RodSystem:
     @cached_property
     def _load_cells(self) -> LoadCells:
         return LoadCells(self.spec, self.mesh, self.guess)
+
+    @cached_property
+    def _rough(self) -> "RodSystem":
+        rough = RodSystem(self.spec, max(0, self.level - 2))
+        return rough if self._anchor is None else rough.anchored(self._anchor)
 
     @cached_property
     def _gauges(self) -> tuple[np.ndarray, list[np.ndarray]]:

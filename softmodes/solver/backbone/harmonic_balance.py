@@ -1,21 +1,30 @@
 """Harmonic balance at a fixed mean energy, on a growing list of harmonics."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dsygv
 
-from softmodes.compiled.balance import Scratch, synthesize
-from softmodes.compiled.newton import CONVERGED, NEEDS_HARMONICS, solve_stage
-from softmodes.solver.backbone.series import STAGES, Series
+from softmodes.compiled import newton
+from softmodes.compiled.band import NO_BAND, Band
+from softmodes.compiled.dense import aligned
+from softmodes.compiled.rod import workspace
+from softmodes.compiled.scratch import Scratch, block_size
+from softmodes.solver.backbone.coupling import coupled_modes
+from softmodes.solver.backbone.series import STAGES, Series, grids_from
+from softmodes.solver.budget import Budget
 from softmodes.specs.settings import RESIDUAL_BOUND
 from softmodes.system import System
 
-_MAX_KRYLOV = 250
 #: Where rounding in the forces stops the progress, this residual will do.
 _ACCEPTABLE = RESIDUAL_BOUND / 5
 #: With a larger error, the ghost of an orbit that has vanished in a fold could pass for one.
 _LARGEST_ERROR = 1e-5
+#: From this stage on, a solve is given up if its residual falls too slowly.
+_JUDGED_STAGE = 6
+#: A band pays from so many moving coordinates on. It serves only below this error, where Newton's method has
+#: chosen its root, so that it cannot change which orbit is found.
+_LEAST_BANDED, _BANDED_ERROR = 13, 1e-3
 
 
 class Outcome(NamedTuple):
@@ -27,105 +36,162 @@ class Outcome(NamedTuple):
 
 
 class Balance:
-    """The equations of the coordinates `rows`, with energies measured from the potential `floor` (J)."""
+    """The equations of the coordinates `rows`, with energies measured from the potential `floor` (J).
+
+    Each solve is charged to `budget`.
+    """
 
     def __init__(self, system: System, rows: np.ndarray, floor: float) -> None:
         self.system = system
         self.columns = tuple(rows.tolist())
         self.floor = floor
         self.noise = float(8 * np.finfo(float).eps * (abs(floor) + system.energy_scale))
-        native = system.native(self.columns)
-        self._model = native or system
-        self._solve = solve_stage if native else solve_stage.py_func
-        self._memory: dict[int, Scratch] = {}
+        self.budget = Budget()
+        self._rough = system.rough()
+        self._native = system.native()
+        self._solve = newton.solve if self._native else newton.solve.py_func
+        self._model: Any = _Interpreted(system, self.columns)
+        self._block = np.empty(0)
+        self._samples = 0
 
-    def solve(self, series: Series, tolerance: float, last_stage: int = len(STAGES) - 1) -> Outcome:
-        """Iterate until the residual is below `tolerance`, or until `last_stage` is solved that well."""
-        frame = series.frame
-        stage = series.stage
+    def solve(
+        self, seed: Series, tolerance: float, last_stage: int = len(STAGES) - 1, first_stage: int = 0
+    ) -> Outcome:
+        """Iterate until the residual is below `tolerance`, or until `last_stage` is solved that well.
+
+        It starts at the seed's own stage, or at `first_stage` if that is higher.
+        """
+        frame = seed.frame
+        series = seed
+        stage = max(seed.stage, first_stage)
         largest_error = min(tolerance, _LARGEST_ERROR) if last_stage else tolerance
+        banded = _BANDED_ERROR if last_stage and len(frame.rows) >= _LEAST_BANDED else 0.0
         worst = 0.0
         fallback = None
         least = 2 * _ACCEPTABLE
+        slopes = None
         while True:
-            series = series.at_stage(stage)
-            scratch = self._scratch(series)
-            scratch.step.fill(0)  # What another energy left there must not steer this one's search.
-            may_grow = stage < last_stage
-            verdict, omega, error, residual, ratio = self._solve(
-                self._model,
-                frame,
-                series.grid,
-                scratch,
-                series.y,
-                series.omega,
-                series.energy,
+            band = NO_BAND if slopes is None else coupled_modes(series.at_stage(stage), slopes)
+            # The kernel goes on by itself through the stages that need no decision here.
+            usable = max(1, _JUDGED_STAGE + 1 - stage) if slopes is None and not fallback else 1
+            goal = newton.Goal(
+                seed.energy,
                 self.floor,
                 self.noise,
                 largest_error,
                 tolerance,
-                may_grow,
+                _ACCEPTABLE,
+                banded if slopes is None else 0.0,
+                self.budget.left,
             )
-            series = Series(frame, stage, series.y, omega, series.energy)
+            series, verdict, error, residual, ratio = self._run(series, stage, usable, last_stage, band, goal)
+            stage = series.stage
             worst = max(worst, ratio)
+            if verdict == newton.NEEDS_BAND:
+                slopes = self._modal_slopes(series.at_stage(1))
+                continue
             # Harmonics fall off geometrically. At this rate, twice as many as there are would not do.
-            if stage > 5 and residual > RESIDUAL_BOUND ** (STAGES[stage] / (2 * STAGES[-1])):
+            if stage >= _JUDGED_STAGE and residual > RESIDUAL_BOUND ** (STAGES[stage] / (2 * STAGES[-1])):
                 return fallback or Outcome(series, False, worst)
-            if verdict == CONVERGED:
+            if verdict == newton.CONVERGED:
                 return Outcome(series, True, worst)
             if max(error, residual) < least / 2:
                 fallback = Outcome(series, True, worst)
                 least = residual
             elif fallback:
                 return fallback
-            if verdict != NEEDS_HARMONICS:
+            if verdict != newton.NEEDS_HARMONICS:
                 return fallback or Outcome(series, False, worst)
             stage += 1
 
     def last_step(self, series: Series) -> np.ndarray:
-        """Newton's latest change to `y` on this series' grid."""
-        return self._scratch(series).step[:-1]
+        """Newton's latest change to `y`, for the series at which the latest solve failed."""
+        size = series.y.size
+        return self._block[size : 2 * size].reshape(series.y.shape)
 
     def averaged(self, series: Series) -> Series:
         """The series in the modes of its own mean mass and stiffness, which nearly decouple the harmonics."""
         frame = series.frame
-        y = series.y.copy()
-        scratch = self._scratch(series)
-        synthesize(frame, series.grid, scratch, y, 0.0, series.omega)
-        samples = self.system.slopes(scratch.state, self.columns)[frame.rows]
+        samples = self._rough.slopes(series.state(), self.columns)[frame.rows]
         slopes = samples.sum(axis=3) / samples.shape[3]
         stiffness, mass = frame.transposed @ slopes.transpose(2, 0, 1)[::2] @ frame.shapes
-        squares = np.empty(len(y))
+        squares = np.empty(len(mass))
         shapes = np.empty_like(mass)
+        y = np.empty_like(series.y)
         for group in (slice(frame.split), slice(frame.split, None)):
             if len(y[group]):
-                root = np.linalg.cholesky(mass[group, group])
-                inverse = np.linalg.inv(root)
-                squares[group], vectors = np.linalg.eigh(inverse @ stiffness[group, group] @ inverse.T)
-                shapes[:, group] = frame.shapes[:, group] @ inverse.T @ vectors
-                y[group] = (root @ vectors).T @ y[group]
+                own = mass[group, group]
+                squares[group], vectors, has_failed = dsygv(stiffness[group, group], own)
+                if has_failed:
+                    raise np.linalg.LinAlgError("the mean mass matrix is not positive definite")
+                shapes[:, group] = frame.shapes[:, group] @ vectors
+                y[group] = vectors.T @ own @ series.y[group]
         frame = frame._replace(shapes=shapes, transposed=shapes.T.copy(), squares=squares)
-        return replace(series, frame=frame, y=y)
+        return Series(frame, series.stage, y, series.omega, series.energy)
 
-    def _scratch(self, series: Series) -> Scratch:
-        if series.stage not in self._memory:
-            k, h = series.y.shape
-            n = self.system.dofs
-            m = len(series.grid.analysis) // 2
-            most = min(_MAX_KRYLOV, k * h + 1)
-            vector = (k + 1, h)
-            self._memory[series.stage] = Scratch(
-                state=np.zeros((3, n, m)),
-                forces=np.empty((n + 1, m)),
-                slopes=np.empty((n + 1, 3 * k, m)),
-                motion=np.zeros((k, 3 * m)),
-                samples=np.empty((k, m)),
-                equations=np.zeros(vector),
-                scale=np.zeros(vector),
-                step=np.zeros(vector),
-                vectors=np.zeros((6, *vector)),
-                krylov=np.empty((most + 1, *vector)),
-                triangle=np.empty((most, most + 1)),
-                rotations=np.empty((3, most + 1)),
+    def _run(
+        self, series: Series, stage: int, usable: int, last_stage: int, band: Band, goal: newton.Goal
+    ) -> tuple[Series, int, float, float, float]:
+        """One call of the kernel: where it ended, its verdict, error, residual and worst ratio."""
+        frame = series.frame
+        grids = grids_from(stage, frame.split > 0)
+        usable = min(usable, len(grids))
+        self._reserve(grids[min(usable - 1, max(0, last_stage - stage))])
+        verdict, index, omega, error, residual, ratio, spent = self._solve(
+            self._model,
+            frame,
+            grids,
+            usable,
+            last_stage - stage,
+            band,
+            self._block,
+            series.y,
+            series.omega,
+            goal,
+        )
+        self.budget.charge(spent)
+        k, h = len(frame.rows), grids[index].harmonics.shape[1]
+        y = self._block[: k * h].reshape(k, h).copy()
+        return Series(frame, stage + index, y, omega, series.energy), verdict, error, residual, ratio
+
+    def _reserve(self, grid: Any) -> None:
+        """Make room for grids up to this one."""
+        samples = len(grid.analysis) // 2
+        if samples <= self._samples:
+            return
+        self._samples = samples
+        dofs = self.system.dofs
+        self._block = aligned(block_size(dofs, len(self.columns), grid.harmonics.shape[1], samples))
+        if self._native and (rough := self._rough.native()):
+            address, table = self._native
+            self._model = address, table, rough[1], workspace(table, dofs, samples)
+
+    def _modal_slopes(self, series: Series) -> np.ndarray:
+        """Shape (3, m, k, k): the modal forces' slopes by the modes, their speeds and their accelerations."""
+        frame = series.frame
+        slopes = self._rough.slopes(series.state(), self.columns)[frame.rows]
+        return frame.transposed @ slopes.transpose(2, 3, 0, 1) @ frame.shapes
+
+
+class _Interpreted:
+    """A system that has no kernel, as `newton.solve.py_func` calls it."""
+
+    def __init__(self, system: System, columns: tuple[int, ...]) -> None:
+        self._system = system
+        self._columns = columns
+        self._rows = np.array(columns)
+        self._slopes: np.ndarray | None = None
+
+    def evaluate(self, scratch: Scratch) -> None:
+        scratch.forces[:] = self._system.forces(scratch.state)
+        self._slopes = None
+
+    def differentiate(self, scratch: Scratch) -> None:
+        samples = scratch.state.shape[2]
+        if self._slopes is None:
+            slopes = self._system.slopes(scratch.state, self._columns)
+            self._slopes = np.ascontiguousarray(slopes.transpose(3, 0, 1, 2)).reshape(
+                samples, len(slopes), -1
             )
-        return self._memory[series.stage]
+        seed = scratch.seed[0][:, self._rows].T.reshape(samples, -1, 1)
+        scratch.change[:, 0] = (self._slopes @ seed)[..., 0].T

@@ -8,11 +8,14 @@ import numpy as np
 
 from softmodes.compiled import padded
 from softmodes.compiled.balance import Frame, Grid
+from softmodes.compiled.dense import aligned
 from softmodes.motion.linear import LinearModes
 from softmodes.records import Orbit
 
 #: The number of odd harmonics in each stage. A motion with even harmonics has as many again.
 STAGES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+_WINDOW = 5
+_LAST_SMALL_STAGE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +88,22 @@ class Series:
         physical = amplitudes[series.harmonics.astype(int), self.frame.rows[:, None]]
         return replace(series, y=np.linalg.solve(self.frame.shapes, physical), omega=orbit.omega)
 
+    def state(self) -> np.ndarray:
+        """The state (3, n, m) at the samples of its grid."""
+        frame = self.frame
+        waves = self.grid.waves
+        physical = frame.shapes @ self.y
+        width = physical.shape[1]
+        motion = np.concatenate(
+            [physical[: frame.split] @ waves[:width], physical[frame.split :] @ waves[width:]]
+        )
+        state = np.zeros((3, len(frame.rest), waves.shape[1] // 3))
+        state[:, frame.rows] = motion.reshape(len(motion), 3, -1).transpose(1, 0, 2)
+        state[0] += frame.rest[:, None]
+        state[1] *= self.omega
+        state[2] *= self.omega**2
+        return state
+
     def orbit(self) -> Orbit:
         """In the model's coordinates."""
         frame = self.frame
@@ -106,6 +125,13 @@ class Series:
 
 
 @cache
+def grids_from(stage: int, has_parity: bool) -> tuple[Grid, ...]:
+    """A fixed number of grids for the solver's kernel, from `stage` up. Large ones repeat, and so wait."""
+    stages = (min(stage + index, max(stage, _LAST_SMALL_STAGE)) for index in range(_WINDOW))
+    return tuple(_grid(each, has_parity) for each in stages)
+
+
+@cache
 def _grid(stage: int, has_parity: bool) -> Grid:
     """Midpoints of a quarter period where parity allows it, or else of a half.
 
@@ -121,4 +147,10 @@ def _grid(stage: int, has_parity: bool) -> Grid:
     sine = np.where(k >= 0, np.sin(k * phase), 0.0)
     waves = np.concatenate([cosine, -k * sine, -k * k * cosine], axis=2).reshape(-1, 3 * samples)
     analysis = (cosine * np.where(k, 2.0, 1.0) / samples).transpose(0, 2, 1)
-    return Grid(harmonics, waves, np.ascontiguousarray(analysis).reshape(2 * samples, -1))
+    return Grid(harmonics, _aligned(waves), _aligned(analysis.reshape(2 * samples, -1)))
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    copy = aligned(array.size).reshape(array.shape)
+    copy[:] = array
+    return copy
