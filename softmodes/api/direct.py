@@ -144,7 +144,7 @@ def _length(model: ModelSpec, reference: ModelSpec) -> float:
     custom = cast(CustomModel, reference)
     if custom.position is None:
         return 1.0
-    points = [custom.position(custom.guess.copy(), s) for s in np.linspace(0, 1, 2001).tolist()]
+    points = [custom.point_at_guess(s) for s in np.linspace(0, 1, 2001).tolist()]
     return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) or 1.0
 
 

@@ -24,28 +24,52 @@ def gradient(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sixth-order derivatives (m, n, k) at q (m, n), and the `steps` (m, n) that they took.
 
-    A step halves where the function is too sharp for it, or ends within its reach. `least` (k,) is a change
-    over one step that is small for each value, and `noise` (m, k) is the values' rounding error.
+    `least` and `noise` (m, k) are as for `along`.
     """
-    samples, axes = (index.ravel() for index in np.indices(q.shape))
-    slopes = np.full((*q.shape, len(least)), np.nan)
-    best = np.full(q.shape, np.inf)
-    used = steps.copy()
+    size = q.shape[1]
+    moves = (steps[:, None] * np.eye(size)).reshape(-1, size)
+    changes, shares = along(function, q.repeat(size, 0), moves, least.repeat(size, 0), noise.repeat(size, 0))
+    return changes.reshape(*q.shape, -1) / steps[..., None], steps * shares.reshape(q.shape)
+
+
+def along(
+    function: Function, q: np.ndarray, moves: np.ndarray, least: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sixth-order derivatives (m, k) at q (m, n) along `moves` (m, n), and the share (m,) of each in a step.
+
+    A step halves where the function is too sharp for it, or ends within its reach. `least` (m, k) is a change
+    over one move that is small for each value, and `noise` (m, k) is the values' rounding error.
+    """
+    rows = np.arange(len(q))
+    slopes = np.full(least.shape, np.nan)
+    best = np.full(len(q), np.inf)
+    shares = np.ones(len(q))
     for halvings in range(_MAX_HALVINGS + 1):
-        step = steps[samples, axes] / 2**halvings
-        ahead, behind = _around(function, q[samples], np.eye(q.shape[1])[axes] * step[:, None], 3)
+        share = 0.5**halvings
+        ahead, behind = _around(function, q[rows], share * moves[rows], 3)
         change = _FIRST[3] @ (ahead - behind)
         doubt = np.abs(_DOUBT @ (ahead - behind))
-        excess = (doubt / (_MOST_DOUBT * (np.abs(change) + least / 2**halvings) + noise[samples])).max(axis=1)
-        better = excess < best[samples, axes]
-        where = samples[better], axes[better]
-        slopes[where] = change[better] / step[better, None]
-        best[where] = excess[better]
-        used[where] = step[better]
-        samples, axes = samples[~(excess <= 1)], axes[~(excess <= 1)]
-        if not len(samples):
+        excess = (doubt / (_MOST_DOUBT * (np.abs(change) + share * least[rows]) + noise[rows])).max(axis=1)
+        better = excess < best[rows]
+        slopes[rows[better]] = change[better] / share
+        best[rows[better]] = excess[better]
+        shares[rows[better]] = share
+        rows = rows[~(excess <= 1)]
+        if not len(rows):
             break
-    return slopes, used
+    return slopes, shares
+
+
+def fixed(function: Function, q: np.ndarray, moves: np.ndarray, reach: int) -> np.ndarray:
+    """Derivatives (m, k) of order 2 · `reach` at q (m, n) along `moves` (m, n), each of which is one step."""
+    ahead, behind = _around(function, q, moves, reach)
+    return _FIRST[reach] @ (ahead - behind)
+
+
+def generic(count: int, size: int) -> np.ndarray:
+    """Fixed vectors (count, size) that favour no direction. No entry is above 1 in size, or below a half."""
+    waves = np.sin(np.arange(1.0, count * size + 1) ** 2).reshape(count, size)
+    return (waves + np.sign(waves)) / 2
 
 
 def curvature(
@@ -63,10 +87,10 @@ def curvature(
         side.reshape(count, len(directions), reach, -1) - centre[:, None, None]
         for side in _around(function, q.repeat(len(directions), axis=0), moves, reach)
     )
-    along = _SECOND[reach] @ (ahead + behind)
+    bends = _SECOND[reach] @ (ahead + behind)
     second = np.empty((count, size, size, centre.shape[1]))
-    second[:, range(size), range(size)] = along[:, :size]
-    second[:, rows, columns] = (along[:, size:] - along[:, rows] - along[:, columns]) / 2
+    second[:, range(size), range(size)] = bends[:, :size]
+    second[:, rows, columns] = (bends[:, size:] - bends[:, rows] - bends[:, columns]) / 2
     second[:, columns, rows] = second[:, rows, columns]
     first = _FIRST[reach] @ (ahead - behind)[:, :size] / steps[..., None]
     return first, second / (steps[:, :, None] * steps[:, None])[..., None]

@@ -38,7 +38,7 @@ def measure_scales(function: Function, q: np.ndarray) -> Scales:
     size = len(q)
     sizes = np.where(q == 0, 1.0, np.abs(q))
     starts = np.maximum(np.abs(q) * 2.0**-40, 2.0**-60)
-    lines = [_probe(function, q, axis, start) for axis, start in zip(np.eye(size), starts, strict=True)]
+    lines = _probe(function, q, np.eye(size), starts)
     stiffness = np.array([line.stiffness for line in lines])
     is_flat = stiffness == 0
     if is_flat.all():
@@ -49,7 +49,8 @@ def measure_scales(function: Function, q: np.ndarray) -> Scales:
     # Terms such as x² y show on no axis.
     mixes = np.sin(np.arange(1.0, 2 * size + 1) ** 2).reshape(2, size) if size > 1 else ()
     for mix in mixes:
-        line = _probe(function, q, units * mix / np.linalg.norm(mix), min(clear, energy) ** 0.5 * 2.0**-20)
+        start = np.array([min(clear, energy) ** 0.5 * 2.0**-20])
+        (line,) = _probe(function, q, units * mix[None] / np.linalg.norm(mix), start)
         if line.stiffness:
             energy = min(energy, line.nonlinear**2)
     is_linear = energy == np.inf
@@ -59,32 +60,53 @@ def measure_scales(function: Function, q: np.ndarray) -> Scales:
     return Scales(energy, np.where(is_flat, flat, units * np.sqrt(energy)), is_flat, is_linear)
 
 
-def _probe(function: Function, q: np.ndarray, direction: np.ndarray, distance: float) -> _Line:
+def _probe(function: Function, q: np.ndarray, directions: np.ndarray, starts: np.ndarray) -> list[_Line]:
     """Walk outward in doublings, so that the function is not called far beyond where it is needed."""
     centre = function(q[None])[0]
     root = np.sqrt(np.abs(centre[: -1 : len(q) + 1]))
-    mass = np.outer(root, root).ravel()
+    most_change = 3 * _NONLINEAR * np.outer(root, root).ravel()
     # An irrational start keeps rounding errors from looking like an exact parabola.
-    distance *= 2**-0.5
-    even = odd = stiffness = 0.0
-    run = 0
-    clear = np.inf
-    best = np.inf
+    walks = [_Walk(start * 2**-0.5) for start in starts.tolist()]
     for _ in range(_DOUBLINGS):
-        sides = function(q + np.outer([distance, -distance], direction)) - centre
-        ahead, behind = sides[:, -1].tolist()
-        bend = abs(ahead + behind - 4 * even) + abs(ahead - behind - 2 * odd)
-        even, odd = ahead + behind, ahead - behind
+        going = [index for index, walk in enumerate(walks) if walk.nonlinear == np.inf]
+        if not going:
+            break
+        moves = directions[going] * [[walks[index].distance] for index in going]
+        sides = function(np.vstack([q + moves, q - moves])).reshape(2, len(going), -1)
+        sides -= centre
+        aheads, behinds = sides[:, :, -1].tolist()
+        has_same_mass = (np.abs(sides[:, :, :-1]) <= most_change).all(axis=(0, 2))
+        may_go_on = has_same_mass & np.isfinite(sides[:, :, -1]).all(axis=0)
+        for index, *sample in zip(going, aheads, behinds, may_go_on.tolist(), strict=True):
+            walks[index].step(*sample)
+    return [_Line(walk.stiffness, walk.clear, walk.nonlinear) for walk in walks]
+
+
+class _Walk:
+    """A `_Line` in the making, which has come as far as `distance`."""
+
+    def __init__(self, distance: float) -> None:
+        self.distance = distance
+        self.stiffness = 0.0
+        self.clear = self.nonlinear = np.inf
+        self._even = self._odd = 0.0
+        self._run = 0
+        self._best = np.inf
+
+    def step(self, ahead: float, behind: float, may_go_on: bool) -> None:
+        """Take in the potential's rise to each side."""
+        even = ahead + behind
+        odd = ahead - behind
+        bend = abs(even - 4 * self._even) + abs(odd - 2 * self._odd)
+        self._even, self._odd = even, odd
         share = bend / abs(even) if even else np.inf
-        has_failed = not np.isfinite(sides).all()
-        has_bent = stiffness and share > _NONLINEAR
-        has_other_mass = (np.abs(sides[:, :-1]) > 3 * _NONLINEAR * mass).any()
-        if has_failed or has_bent or has_other_mass:
-            return _Line(stiffness, clear, distance / 2)
-        run = run + 1 if share < _QUADRATIC else 0
-        if run >= 4 and share < best and best > 1e-10:
-            stiffness = abs(even) / distance**2
-            clear = distance
-            best = share
-        distance *= 2
-    return _Line(stiffness, clear, np.inf)
+        has_bent = self.stiffness and share > _NONLINEAR
+        if has_bent or not may_go_on:
+            self.nonlinear = self.distance / 2
+            return
+        self._run = self._run + 1 if share < _QUADRATIC else 0
+        if self._run >= 4 and share < self._best and self._best > 1e-10:
+            self.stiffness = abs(even) / self.distance**2
+            self.clear = self.distance
+            self._best = share
+        self.distance *= 2

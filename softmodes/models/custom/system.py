@@ -1,6 +1,8 @@
-"""A user's model: Lagrange's equations from M(q) and V(q) alone."""
+"""A user's model: Lagrange's equations from M(q), V(q) and whichever derivatives come with them."""
 
 import copy
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,17 +10,18 @@ from softmodes.errors import ModelError, UnstableEquilibriumError
 from softmodes.models.custom import differences
 from softmodes.models.custom.calls import Calls, refusal, spelled
 from softmodes.models.custom.scales import measure_scales
+from softmodes.models.custom.terms import STEP, MassTerm, PotentialTerm
 from softmodes.specs.custom import CustomModel, FactoryModel, run_factory
 
 _EPSILON = float(np.finfo(float).eps)
-#: A difference's step, as a share of the distance over which the model turns nonlinear.
-_STEP = 2.0**-6
 #: With the stiffness matrix scaled to a unit diagonal, an eigenvalue below this is a rigid-body mode.
 _RIGID = 1e-8
 _MAX_MIRRORS = 8
+#: The user's functions are tested at so many configurations about the guess, before anything rests on them.
+_PROBES = 5
 #: In a slender rod, a strain holds as much energy as a turn of about this many times its size.
 _STRETCH_WEIGHT = 5
-#: Second derivatives are taken for as many samples at once as fit in this many numbers.
+#: Derivatives are taken for as many samples at once as fit in this many numbers.
 _BATCH = 2_000_000
 
 
@@ -30,16 +33,21 @@ class CustomSystem:
 
     def __init__(self, model: CustomModel) -> None:
         self.dofs = model.dofs
+        self.has_exact_slopes = model.gradient is not None
         self._calls = Calls(model)
         self._is_scout = False
         self._obstacle: tuple[ModelError, np.ndarray] | None = None
+        #: A scout's latest configurations (m, n), for each doubling of the potential's rise.
+        self._trials: dict[int, np.ndarray] = {}
         #: Which of x, y and z the user's `position` returns.
         self._axes: list[int] = []
         if model.position is not None:
             self._axes = [0, 1, 2] if model.spatial else [0, 2]
         self._centre_on(model.guess)
         for _ in range(2):
-            self._centre_on(self._minimum())
+            minimum = self._minimum()
+            if minimum is not self.guess:
+                self._centre_on(minimum)
         self.mirrors = self._likely_mirrors(*self._stable_matrices())
 
     def scout(self) -> "CustomSystem":
@@ -47,11 +55,17 @@ class CustomSystem:
         scout = copy.copy(self)
         scout._calls = Calls(self._calls.model)
         scout._is_scout = True
+        scout._trials = {}
+        scout._mass_term = self._mass_term.rough(scout._calls)
+        scout._potential_term = self._potential_term.rough(scout._calls)
         return scout
 
     def explain(self, energy: float) -> str:
         """Why a scout may have found no orbit at `energy` (J). It raises a fault in the orbit's way."""
-        floor = self._calls.checked(self.guess[None])[0, -1]
+        floor = self._floor
+        for trial in self._trials.values():
+            both_sides = np.vstack([trial, 2 * self.guess - trial])
+            self._check_derivatives(both_sides[self._calls.checked(both_sides)[:, -1] - floor <= energy])
         if self._obstacle:
             fault, place = self._obstacle
             inside, outside = self.guess, place
@@ -63,7 +77,7 @@ class CustomSystem:
                     return f". The search strayed beyond this energy, to where {fault}"
                 inside, outside = line[max(edge - 1, 0)], line[min(edge, 16)]
             raise fault
-        if _EPSILON * abs(floor) > 1e-8 * _STEP * np.sqrt(energy * self._scales.energy):
+        if _EPSILON * abs(floor) > 1e-8 * STEP * np.sqrt(energy * self._scales.energy):
             return f". The potential is {floor:.3g} at the equilibrium, so rounding hides a motion this small"
         return ""
 
@@ -72,19 +86,35 @@ class CustomSystem:
 
     def forces(self, state: np.ndarray) -> np.ndarray:
         q, v, a = state.transpose(0, 2, 1)
-        centre = self._calls.checked(q)
+        q, centre = self._centre(q)
         mass, potential = self._split(centre)
-        mass_slope, gradient = self._split(self._gradient(q, centre)[0])
-        turning = np.einsum("mkij,mj->mki", mass_slope, v)
-        coriolis = np.einsum("mki,mk->mi", turning, v) - np.einsum("mij,mj->mi", turning, v) / 2
-        energy = np.einsum("mi,mij,mj->m", v, mass, v) / 2 + potential
-        tau = np.einsum("mij,mj->mi", mass, a) + coriolis + gradient
-        return np.ascontiguousarray(self._vetted(np.column_stack([tau, energy]), q).T)
+        if self._is_scout:
+            self._trials[math.frexp(np.fmax.reduce(potential) - self._floor)[1]] = q
+        momentum = (mass @ v[..., None])[..., 0]
+        tau = (mass @ a[..., None])[..., 0] + self._potential_term.first(q, centre[:, -1:])[..., 0]
+        for rows in self._varying(q, centre, self.dofs**3):
+            mass_slope = self._matrices(self._mass_term.first(q[rows], centre[rows, :-1]))
+            turning = np.einsum("mkij,mj->mki", mass_slope, v[rows])
+            tau[rows] += np.einsum("mki,mk->mi", turning, v[rows])
+            tau[rows] -= np.einsum("mij,mj->mi", turning, v[rows]) / 2
+        energy = (v * momentum).sum(axis=1) / 2 + potential
+        return np.ascontiguousarray(self._vetted(np.column_stack([tau, energy]), state[0].T).T)
 
     def slopes(self, state: np.ndarray, columns: tuple[int, ...] | None = None) -> np.ndarray:
-        batch = max(1, _BATCH // self.dofs**4)
-        parts = [self._slopes(state[..., start : start + batch]) for start in range(0, state.shape[2], batch)]
-        return np.ascontiguousarray(np.concatenate(parts, axis=3)[:, list(columns or range(self.dofs))])
+        q, v, a = state.transpose(0, 2, 1)
+        q, centre = self._centre(q)
+        mass, _ = self._split(centre)
+        slopes = np.zeros((len(q), self.dofs + 1, self.dofs, 3))
+        for rows in _batches(np.arange(len(q)), 6 * self.dofs**3):
+            gradient, hessian = self._potential_term.second(q[rows], centre[rows, -1:])
+            slopes[rows, :-1, :, 0] = hessian[..., 0]
+            slopes[rows, -1, :, 0] = gradient[..., 0]
+        slopes[:, :-1, :, 2] = mass
+        slopes[:, -1, :, 1] = (mass @ v[..., None])[..., 0]
+        for rows in self._varying(q, centre, self.dofs**4):
+            slopes[rows] += self._inertial_slopes(q[rows], v[rows], a[rows], centre[rows, :-1])
+        slopes = self._vetted(slopes, state[0].T).transpose(1, 2, 3, 0)
+        return np.ascontiguousarray(slopes[:, list(columns or range(self.dofs))])
 
     def rough(self) -> "CustomSystem":
         return self
@@ -158,13 +188,18 @@ class CustomSystem:
     def tension(self, q: np.ndarray) -> np.ndarray:
         return np.full(q.shape[1], np.inf)
 
-    def _slopes(self, state: np.ndarray) -> np.ndarray:
-        q, v, a = state.transpose(0, 2, 1)
+    def _centre(self, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """q (m, n), but NaN where a function fails, so that none is tried nearby; and `Calls.checked`."""
         centre = self._calls.checked(q)
-        first, second = self._curvature(q, centre)
-        mass, _ = self._split(centre)
-        mass_slope, gradient = self._split(first)
-        mass_bend, hessian = self._split(second)
+        return np.where(np.isfinite(centre).all(axis=1, keepdims=True), q, np.nan), centre
+
+    def _varying(self, q: np.ndarray, centre: np.ndarray, size: int) -> Iterator[np.ndarray]:
+        """In batches, the rows of q (m, n) at which the mass matrix has a slope."""
+        return _batches(np.flatnonzero(~self._mass_term.is_constant(q, centre[:, :-1])), size)
+
+    def _inertial_slopes(self, q: np.ndarray, v: np.ndarray, a: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        """What the change of the flat `mass` (m, n²) adds to the slopes (m, n + 1, n, 3)."""
+        mass_slope, mass_bend = map(self._matrices, self._mass_term.second(q, mass))
         turning = np.einsum("mlij,mj->mil", mass_slope, v)
         bending = np.einsum("mklij,mj->mkli", mass_bend, v)
         slopes = np.zeros((len(q), self.dofs + 1, self.dofs, 3))
@@ -172,33 +207,22 @@ class CustomSystem:
             np.einsum("mlij,mj->mil", mass_slope, a)
             + np.einsum("mkli,mk->mil", bending, v)
             - np.einsum("milj,mj->mil", bending, v) / 2
-            + hessian
         )
         slopes[:, :-1, :, 1] = np.einsum("mkil,mk->mil", mass_slope, v) + turning - turning.transpose(0, 2, 1)
-        slopes[:, :-1, :, 2] = mass
-        slopes[:, -1, :, 0] = np.einsum("mil,mi->ml", turning, v) / 2 + gradient
-        slopes[:, -1, :, 1] = np.einsum("mij,mj->mi", mass, v)
-        return self._vetted(slopes, q).transpose(1, 2, 3, 0)
+        slopes[:, -1, :, 0] = np.einsum("mil,mi->ml", turning, v) / 2
+        return slopes
 
-    def _gradient(self, q: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        q = np.where(np.isfinite(centre).all(axis=1, keepdims=True), q, np.nan)
-        noise = 8 * _EPSILON * (np.abs(centre) + self._sizes)
-        return differences.gradient(self._calls.nearby, q, self._steps(q), _STEP * self._sizes, noise)
-
-    def _curvature(self, q: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._is_scout:
-            return differences.curvature(self._calls.nearby, q, centre, self._steps(q) / 8, 1)
-        return differences.curvature(self._calls.nearby, q, centre, self._gradient(q, centre)[1], 3)
-
-    def _steps(self, q: np.ndarray) -> np.ndarray:
-        """Powers of two, so that q ± step is exact. They grow in a motion far beyond the model's scales."""
-        lengths = self._scales.lengths
-        swing = np.abs((q - self.guess) / lengths).max(axis=1, keepdims=True)
-        return 2.0 ** np.round(np.log2(_STEP * lengths * np.fmax(1, swing / 16)))
+    def _check_derivatives(self, q: np.ndarray) -> None:
+        """Raise if one of the user's derivatives is wrong at any of q (m, n)."""
+        self._potential_term.check(q)
+        self._mass_term.check(q)
 
     def _split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mass matrix's and the potential's part of values (..., n² + 1)."""
-        return values[..., :-1].reshape(*values.shape[:-1], self.dofs, self.dofs), values[..., -1]
+        return self._matrices(values[..., :-1]), values[..., -1]
+
+    def _matrices(self, flat: np.ndarray) -> np.ndarray:
+        return flat.reshape(*flat.shape[:-1], self.dofs, self.dofs)
 
     def _vetted(self, values: np.ndarray, q: np.ndarray) -> np.ndarray:
         try:
@@ -210,25 +234,32 @@ class CustomSystem:
             return values
 
     def _centre_on(self, q: np.ndarray) -> None:
-        mass, potential = self._split(self._vetted(self._calls.checked(q[None]), q[None])[0])
+        centre = self._vetted(self._calls.checked(q[None]), q[None])[0]
+        self._floor = potential = float(centre[-1])
         self.guess = q
         self._scales = measure_scales(self._calls.nearby, q)
+        self._mass_term = MassTerm(self._calls, q, self._scales.lengths, centre[:-1])
+        self._potential_term = PotentialTerm(self._calls, q, self._scales, potential)
+        # At rest, even a gradient that is wrong by a factor vanishes.
+        around = q + self._scales.lengths * differences.generic(_PROBES, self.dofs) / (4 * self.dofs**0.5)
+        if self._calls.model.batched:
+            self._calls.check_batches(around)
+        self._check_derivatives(around)
         energy = self._scales.energy
-        root = np.sqrt(np.diag(mass))
-        self._sizes = np.append(np.outer(root, root), energy)
         # Any energy suits a linear model but one whose motion rounding would hide: take a unit displacement.
         self.energy_scale = energy
         if self._scales.is_linear:
             self.energy_scale = energy / min(1.0, self._scales.lengths.max() ** 2)
         offset = max(abs(potential) / energy, np.abs(q / self._scales.lengths).max())
-        self.precision = float(4 * _EPSILON / _STEP * (1 + offset))
+        self.precision = float(4 * _EPSILON / STEP * (1 + offset))
 
     def _expansion(self, q: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
         """The mass matrix, and the potential with its gradient and Hessian in units of the model's scales."""
         centre = self._vetted(self._calls.checked(q[None]), q[None])
         energy = self._scales.energy
         lengths = self._scales.lengths
-        first, second = (self._vetted(part, q[None])[0, ..., -1] for part in self._curvature(q[None], centre))
+        parts = self._potential_term.second(q[None], centre[:, -1:])
+        first, second = (self._vetted(part, q[None])[0, ..., 0] for part in parts)
         mass, potential = self._split(centre[0])
         gradient = first * lengths / energy
         hessian = second * np.outer(lengths, lengths) / energy
@@ -253,7 +284,7 @@ class CustomSystem:
                 return q
             trial = q + self._scales.lengths * step * min(1, radius / length)
             lower = self._calls.checked(trial[None])[0, -1] / self._scales.energy
-            if not lower < potential + noise * _STEP + 4 * _EPSILON * abs(potential):
+            if not lower < potential + noise * STEP + 4 * _EPSILON * abs(potential):
                 radius = min(radius, float(length)) / 4
             elif length < 1e-9:
                 return trial
@@ -276,10 +307,10 @@ class CustomSystem:
         elif curvatures[0] < max(_RIGID, 100 * self.precision):
             motion = axes[:, 0] * self._scales.lengths
         else:
-            nearby = self._calls.nearby
             lengths = self._scales.lengths
-            _, second = differences.curvature(nearby, q, nearby(q), self._steps(q) / 4, 3)
-            finer = second[0, ..., -1] * np.outer(lengths, lengths) / self._scales.energy
+            # A mistake in a soft mode's stiffness is lost beside the others, except along that mode.
+            self._check_derivatives(q + axes.T * lengths / 4)
+            finer = self._potential_term.finer_hessian() * np.outer(lengths, lengths) / self._scales.energy
             if max(np.abs(gradient).max(), np.abs(finer - hessian).max()) > max(1e-6, 16 * noise):
                 raise refusal("potential(q)", "is not smooth at its minimum", self.guess)
             return mass, hessian
@@ -294,6 +325,12 @@ class CustomSystem:
             coupled = np.matmul(coupled, coupled)
         groups = np.unique(np.vstack([coupled, np.ones(self.dofs, bool)]), axis=0)
         return tuple(np.where(groups[-_MAX_MIRRORS:], -1.0, 1.0))
+
+
+def _batches(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """`rows` in parts, if each takes `size` numbers."""
+    most = max(1, _BATCH // size)
+    return (rows[first : first + most] for first in range(0, len(rows), most))
 
 
 def from_factory(spec: FactoryModel) -> CustomSystem:
