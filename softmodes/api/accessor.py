@@ -6,6 +6,7 @@ nor Numba.
 
 import os
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import xarray
@@ -26,6 +27,15 @@ def open(store: str | os.PathLike[str]) -> xarray.Dataset:
     return open_dataset(store)
 
 
+def _warn_if_unfinished(dataset: xarray.Dataset) -> None:
+    from softmodes.results.completion import unfinished
+    from softmodes.results.selection import Selection
+
+    with suppress(InputError):  # Not every dataset that can be unstacked is one that can be judged.
+        if note := unfinished(Selection(dataset)):
+            warnings.warn(note, SoftmodesWarning, stacklevel=3)
+
+
 @xarray.register_dataset_accessor("softmodes")
 class Accessor:
     """Methods of a dataset from `softmodes.open`, `run`, `modes` or `compare`, or of a selection of one."""
@@ -41,6 +51,7 @@ class Accessor:
         dataset = self._dataset
         if "family" not in dataset.coords:
             raise InputError("this is not a softmodes dataset: it has no `family` coordinate")
+        _warn_if_unfinished(dataset)
         if "model" not in dataset.dims:
             along = ["family", "order", "kind", "theory", "strains", "dofs", "is_reference"]
             dataset = dataset.expand_dims("model")
@@ -62,22 +73,26 @@ class Accessor:
         frequency_tolerance: Any = None,
         modes: Any = None,
         energy_max: Any = None,
+        rate: Any = None,
     ) -> xarray.Dataset:
         """Each robot's `choice`, and each model's worst errors, cost, `verdict` and `reason`.
 
         The choice is the model with the fewest coordinates whose Fréchet distance stays within `tolerance`
         ("5 mm", or "2%" of the length), and whose frequency stays within `frequency_tolerance` ("2%"), in
-        `modes` (default 1) and up to `energy_max`. It is "" where there is none. A bare `energy_max` is in
-        the unit of `energy`. Whatever puts the choice in doubt is a `SoftmodesWarning`.
+        `modes` and up to `energy_max`. By default, the modes are those within 10% of the first frequency.
+        A bare `energy_max` is in the unit of `energy`. With a `rate` ("500 Hz"), a Runge-Kutta step at that
+        rate must be stable too. `choice` is "" where there is none, and `state` says why. Whatever puts the
+        choice in doubt is a `SoftmodesWarning`.
         """
         from softmodes.choice import criteria
-        from softmodes.report import tables
+        from softmodes.report import ranking_data
+        from softmodes.report.tally import Tally
         from softmodes.results import selection
 
         selected = selection.Selection(self._dataset)
-        asked = criteria.read_criteria(selected, tolerance, frequency_tolerance, modes, energy_max)
-        tally = tables.Tally(selected)
-        result = tables.ranking_dataset(selected, tally.decisions(asked))
+        asked = criteria.read_criteria(selected, tolerance, frequency_tolerance, modes, energy_max, rate)
+        tally = Tally(selected)
+        result = ranking_data.ranking_dataset(selected, tally.decisions(asked))
         checks = tally.checks
         for text in filter(None, [*tally.missing(), checks.warning(), checks.coverage(), *tally.warnings()]):
             warnings.warn(text, SoftmodesWarning, stacklevel=2)

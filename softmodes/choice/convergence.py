@@ -10,8 +10,10 @@ import xarray
 
 from softmodes.choice.extrapolation import Estimate, extrapolate
 from softmodes.errors import InputError
+from softmodes.results.completion import unfinished
 from softmodes.results.selection import Robot, Selection
 from softmodes.results.wording import counted, listed, modes_text, percent, robot_text
+from softmodes.schema import Status
 from softmodes.specs.model import GVS, PCS, RodModel
 
 #: A reference this close to the continuum is beyond doubt,
@@ -106,6 +108,21 @@ class Convergence:
             name: extrapolate(self._orders[members], frequencies[members], self._kinds[members[0]])
             for name, members in self.families.items()
         }
+
+    def robot_estimates(self, robot: Robot, mode: int, energy: int | None = None) -> dict[str, Estimate]:
+        """Of the linear frequency, or that at the place `energy`. A pending order leaves none."""
+        index = self.selection.modes.index(mode)
+        if energy is None:
+            frequencies = robot["linear_frequency"][:, index]
+        else:
+            frequencies = robot["frequency"][:, index, energy]
+        estimates = self.estimates(frequencies)
+        if "status" in self.selection:
+            pending = np.isnan(frequencies) & (robot["status"][:, index, energy or 0] == Status.pending)
+            for name, members in self.families.items():
+                if pending[members].any():
+                    estimates[name] = Estimate("not computed yet")
+        return estimates
 
     def check_reference(self, robot: Robot, modes: Sequence[int]) -> list[ReferenceCheck]:
         """A check for each of `modes`."""
@@ -227,13 +244,14 @@ def convergence_dataset(selection: Selection, energy: float | None) -> tuple[xar
     """What `Dataset.softmodes.convergence` returns, and what to say about the reference."""
     selection.require("linear_frequency" if energy is None else "frequency")
     column = None if energy is None else selection.energy_index(energy)
+    partial = unfinished(selection)
     study = Convergence(selection)
     estimates: list[Any] = [None] * len(selection)
     checks: list[Any] = [None] * len(selection)
     condition, scaled = np.empty((2, len(selection), len(selection.models)))
     for robot in selection.robots():
-        frequencies = robot["linear_frequency"] if column is None else robot["frequency"][..., column]
-        estimates[robot.index] = [list(study.estimates(values).values()) for values in frequencies.T]
+        by_mode = [study.robot_estimates(robot, mode, column) for mode in selection.modes]
+        estimates[robot.index] = [list(by_family.values()) for by_family in by_mode]
         checks[robot.index] = study.check_reference(robot, selection.modes)
         condition[robot.index] = robot["mass_condition"]
         scaled[robot.index] = robot["mass_condition_scaled"]
@@ -261,7 +279,7 @@ def convergence_dataset(selection: Selection, energy: float | None) -> tuple[xar
             "mass_condition_scaled": (("model",), scaled, "1", "the same with a unit diagonal"),
         }
     )
-    notes = list(filter(None, [study.warning(), study.coverage()]))
+    notes = list(filter(None, [partial, study.warning(), study.coverage()]))
     return dataset.assign_coords(family=list(study.families), mode=selection.modes), notes
 
 

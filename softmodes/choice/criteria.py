@@ -1,4 +1,4 @@
-"""What a user asks of a model: tolerances, modes and a range of energy."""
+"""What a user asks of a model: tolerances, modes, a range of energy and a rate."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from softmodes.choice.judged_modes import near_modes
 from softmodes.errors import InputError, show
 from softmodes.results.selection import Robot, Selection, is_bare, read_modes
 from softmodes.specs.units import ENERGY, Measure, quantity
@@ -14,13 +15,17 @@ from softmodes.specs.units import ENERGY, Measure, quantity
 #: Energies that agree this closely are one, so that "150 mJ" meets the label 0.15.
 _SAME = 1e-9
 _SHARE = Measure("1", 'share, such as "2%"')
+#: A number of one of the units that differ from robot to robot.
+_OWN_ENERGY = re.compile(r"(.*?)\s*(EI\s*/\s*L|E_max)\s*", re.IGNORECASE)
+_RATE = Measure("Hz", 'rate, such as "500 Hz"')
 
 
 @dataclass(frozen=True)
 class Criteria:
     """`tolerance` is in the task space's unit, or a share of each robot's length if `is_relative`.
 
-    `energy_max` is in the dataset's unit of energy, or in J if `in_joules`.
+    `energy_max` is in the dataset's unit of energy, or in J if `in_joules`. `rate` is in Hz. If the
+    `modes` are each robot's `near_modes`, they are the union of those over the robots.
     """
 
     modes: tuple[int, ...]
@@ -29,11 +34,19 @@ class Criteria:
     frequency_tolerance: float | None = None
     energy_max: float | None = None
     in_joules: bool = False
+    rate: float | None = None
+    are_modes_near: bool = False
 
     @property
     def judges(self) -> bool:
         """Whether there is any tolerance to choose by."""
         return self.tolerance is not None or self.frequency_tolerance is not None
+
+    def modes_of(self, robot: Robot) -> tuple[int, ...]:
+        """The modes in which this robot is judged."""
+        if not self.are_modes_near or len(self.modes) == 1:
+            return self.modes
+        return near_modes(robot)
 
     def distance(self, robot: Robot) -> float | None:
         """The tolerance for this robot, in the task space's unit."""
@@ -50,8 +63,10 @@ class Criteria:
         """`energy_max` for this robot, in the dataset's unit."""
         if self.energy_max is None or not self.in_joules:
             return self.energy_max
-        if math.isnan(scale := robot.energy_scale):
+        if "energy_scale" not in robot.selection:
             raise InputError("energy_max in J needs the coordinate `energy_scale`: select without drop=True")
+        if math.isnan(scale := robot.energy_scale):
+            return None  # Its reference has no stable equilibrium, and so no cell has a result.
         return self.energy_max / scale
 
 
@@ -75,14 +90,22 @@ def read_criteria(
     frequency_tolerance: Any = None,
     modes: Any = None,
     energy_max: Any = None,
+    rate: Any = None,
 ) -> Criteria:
     """Check what a user typed against the selection that it will be applied to."""
+    are_modes_near = modes is None and 1 in selection.modes
     modes = read_modes(selection, modes)
     tolerance, is_relative = _tolerance(selection, tolerance)
     if frequency_tolerance is not None:
         frequency_tolerance = _share("frequency tolerance", frequency_tolerance)
     energy_max, in_joules = _energy(selection, energy_max)
-    return Criteria(modes, tolerance, is_relative, frequency_tolerance, energy_max, in_joules)
+    if rate is not None:
+        rate = quantity("rate", rate, _RATE)
+    if are_modes_near and len(selection.modes) > 1:
+        modes = tuple(sorted({mode for robot in selection.robots() for mode in near_modes(robot)}))
+    return Criteria(
+        modes, tolerance, is_relative, frequency_tolerance, energy_max, in_joules, rate, are_modes_near
+    )
 
 
 def _tolerance(selection: Selection, value: Any) -> tuple[float | None, bool]:
@@ -116,8 +139,11 @@ def _energy(selection: Selection, value: Any) -> tuple[float | None, bool]:
     if "energy" not in selection:
         raise InputError("energy_max needs the `energy` labels: select without drop=True")
     unit = selection.units("energy")
-    if isinstance(value, str) and (match := re.fullmatch(r"(.*?)\s*EI\s*/\s*L\s*", value, re.IGNORECASE)):
-        if unit == "J":
-            raise InputError(f"energy_max = {show(value)}: these energies are in J, so give it in J")
-        return quantity("energy_max", match[1], Measure("1", "number of EI/L")), False
+    if isinstance(value, str) and (match := _OWN_ENERGY.fullmatch(value)):
+        if "".join(match[2].split()).lower() != unit.lower():
+            units = "J" if unit == "J" else f"{unit} or J"
+            raise InputError(
+                f"energy_max = {show(value)}: these energies are in {unit}, so give it in {units}"
+            )
+        return quantity("energy_max", match[1], Measure("1", f"number of {unit}")), False
     return quantity("energy_max", value, ENERGY), unit != "J" and not is_bare(value)

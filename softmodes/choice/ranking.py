@@ -2,89 +2,31 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from operator import attrgetter
-from typing import Any
 
-import numpy as np
-
-from softmodes.cautions import model_cautions
+from softmodes.choice.cells import JudgedCells
 from softmodes.choice.convergence import Convergence, ReferenceCheck
 from softmodes.choice.criteria import Criteria, covering
+from softmodes.choice.diagnosis import diagnose
 from softmodes.choice.extrapolation import Estimate
+from softmodes.choice.judged_modes import JudgedMode, linear_mode
+from softmodes.choice.rows import ModelRow
 from softmodes.errors import InputError
-from softmodes.metrics.declared import FRECHET, METRICS
 from softmodes.results.selection import Robot, Selection
-from softmodes.schema import MetricStatus, Status
 
-#: The metrics that are listed beside the errors, and decide nothing.
-OTHER_METRICS = tuple(metric for metric in METRICS if metric is not FRECHET)
 #: Errors that agree this closely are equal, as those of one model under two names are.
 _EQUAL = 1e-7
+#: The variables of a model that its row repeats.
+_AT_REST = ("static_error", "top_frequency", "least_rate", "mass_condition", "mass_condition_scaled")
 
 
-@dataclass(frozen=True)
-class Cell:
-    """The cell that rejects a model: the worst one at the lowest energy at which it fails.
+class Open(StrEnum):
+    """Why there is no verdict: cells that are still to come could change it, or nothing here decides."""
 
-    `cause` is "frechet" or "frequency", with the error as `value`, or the status of a missing cell.
-    `resonance` is the harmonic and the mode that carries it. The reference's is None if it is not selected.
-    """
-
-    mode: int
-    energy: float
-    cause: str
-    value: float = math.nan
-    s: float = math.nan
-    component: str | None = None
-    is_resonant: bool = False
-    resonance: tuple[int, int] | None = None
-    reference_is_resonant: bool | None = None
-
-    @property
-    def is_missing(self) -> bool:
-        """Whether the model has this mode, and the cell has no result."""
-        return self.cause not in ("frechet", "frequency", "no_such_mode")
-
-    @property
-    def has_resonance(self) -> bool:
-        """Whether the model's orbit or the reference's is resonant."""
-        return self.is_resonant or bool(self.reference_is_resonant)
-
-
-@dataclass
-class ModelRow:
-    """One model at one robot. The errors are the worst over the cells that exist, in SI units.
-
-    `verdict` is "chosen", "holds", "rejected", "undecided" or "reference". `holds_to` is the highest energy
-    up to which every cell holds, 0 if the first one fails.
-    """
-
-    model: str
-    dofs: int
-    verdict: str = "undecided"
-    frechet: float = math.nan
-    shape_error: float = math.nan
-    frequency_error: float = math.nan
-    others: dict[str, float] = field(
-        default_factory=lambda: {metric.name: math.nan for metric in OTHER_METRICS}
-    )
-    is_complete: bool = False
-    holds_to: float = math.nan
-    deciding: Cell | None = None
-    dynamics_call: float = math.nan
-    mass_condition: float = math.nan
-    mass_condition_scaled: float = math.nan
-
-    @property
-    def holds(self) -> bool:
-        return self.verdict in ("chosen", "holds")
-
-    def flat(self) -> dict[str, Any]:
-        """Its fields, with each of the `others` metrics under its own name."""
-        values = asdict(self)
-        others = values.pop("others")
-        return values | others
+    pending = "no verdict yet"
+    undecided = "undecided"
 
 
 @dataclass
@@ -93,21 +35,35 @@ class Decision:
 
     robot: Robot
     criteria: Criteria
+    modes: tuple[int, ...]
     rows: list[ModelRow]
     tolerance: float | None
     energy: float
     asked: float | None
     excess: int
-    #: The smallest model that holds up to `energy`, even if that falls short of what was asked.
+    #: The chosen label, an `Open`, or None if every model is rejected.
+    outcome: str | None = Open.undecided
+    #: The smallest model that holds up to `energy`, even if that does not settle the choice.
     best: ModelRow | None = None
+    #: The reference's largest tip amplitude at `energy`, in m.
+    amplitude: float = math.nan
+    cells: JudgedCells | None = None
     #: By kind, the cautions on the best model and on the reference, in the cells that were judged.
     cautions: dict[str, str] = field(default_factory=dict)
+    linear_modes: list[JudgedMode] = field(default_factory=list)
     estimates: dict[int, dict[str, Estimate]] = field(default_factory=dict)
     checks: list[ReferenceCheck] = field(default_factory=list)
 
     @property
     def choice(self) -> str | None:
-        return self.best.model if self.best and self.excess >= 0 else None
+        return None if isinstance(self.outcome, Open) else self.outcome
+
+    @property
+    def state(self) -> str:
+        """The outcome in a word: "chosen", "none", "pending" or "undecided"."""
+        if isinstance(self.outcome, Open):
+            return self.outcome.name
+        return "chosen" if self.outcome else "none"
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -115,24 +71,25 @@ class Decision:
         return self.tolerance or math.inf, self.criteria.frequency_tolerance or math.inf
 
     def smaller_than(self, best: ModelRow | None) -> list[ModelRow]:
-        """The rejected models with fewer coordinates than `best`, or all of them."""
+        """The models that a cell keeps from holding: those with fewer coordinates than `best`, or all."""
         size = best.dofs if best else math.inf
         return [row for row in self.rows if row.deciding and row.dofs < size]
 
 
 def decisions(selection: Selection, criteria: Criteria, convergence: Convergence) -> Iterator[Decision]:
-    """Each robot's whole ranking, with the costs and the convergence that `decide` leaves out."""
+    """Each robot's whole ranking, with the costs, the convergence and the causes that `decide` leaves out."""
     for robot in selection.robots():
         decision = decide(robot, criteria)
-        for index, row in enumerate(decision.rows):
-            row.dynamics_call = _cost(robot, row.model, criteria.modes)
-            row.mass_condition = float(robot["mass_condition"][index])
-            row.mass_condition_scaled = float(robot["mass_condition_scaled"][index])
-        for mode in criteria.modes:
-            frequencies = robot["linear_frequency"][:, selection.modes.index(mode)]
-            estimates = convergence.estimates(frequencies)
+        for row in decision.rows:
+            row.dynamics_call = _cost(robot, row.model, decision.modes)
+        for mode in decision.modes:
+            estimates = convergence.robot_estimates(robot, mode)
             decision.estimates[mode] = {name: estimates[name] for name in convergence.candidates}
-        decision.checks = convergence.check_reference(robot, criteria.modes)
+        decision.linear_modes = [linear_mode(robot, mode) for mode in decision.modes]
+        decision.checks = convergence.check_reference(robot, decision.modes)
+        if decision.cells and criteria.judges:
+            families = list(convergence.families.values())
+            diagnose(decision.cells, decision.rows, families, decision.linear_modes, decision.checks)
         yield decision
 
 
@@ -141,28 +98,111 @@ def decide(robot: Robot, criteria: Criteria) -> Decision:
     selection = robot.selection
     asked = criteria.asked_energy(robot)
     count, excess = covering(selection.energies, asked)
-    rows = [ModelRow(model, int(dofs)) for model, dofs in zip(selection.models, selection.dofs, strict=True)]
+    rows = [_row(robot, index) for index in range(len(selection.models))]
     energy = float(selection.energies[count - 1])
-    decision = Decision(robot, criteria, rows, criteria.distance(robot), energy, asked, excess)
-    if not selection.reference and "frechet" not in selection:
-        return decision
-    cells = _JudgedCells(decision, count)
-    for index, row in enumerate(rows):
-        if selection.is_reference[index]:
-            row.verdict = "reference"
+    modes = criteria.modes_of(robot)
+    decision = Decision(robot, criteria, modes, rows, criteria.distance(robot), energy, asked, excess)
+    if selection.reference or "frechet" in selection:
+        _judge_cells(decision, JudgedCells(robot, modes, count, decision.limits))
+    if criteria.rate is not None:
+        for row in rows:
+            _judge_rate(row, criteria.rate)
+    if decision.cells and criteria.judges:
+        _choose(decision, decision.cells)
+    return decision
+
+
+def _row(robot: Robot, index: int) -> ModelRow:
+    selection = robot.selection
+    row = ModelRow(selection.models[index], int(selection.dofs[index]))
+    if selection.is_reference[index]:
+        row.verdict = "reference"
+    for name in _AT_REST:
+        if name in selection:
+            setattr(row, name, float(robot[name][index]))
+    return row
+
+
+def _judge_cells(decision: Decision, cells: JudgedCells) -> None:
+    decision.cells = cells
+    decision.amplitude = float(cells.amplitudes[:, -1].max())
+    for index, row in enumerate(decision.rows):
+        if row.verdict == "reference":
             found = cells.cautions(index, f"the reference {row.model}")
             decision.cautions |= {f"reference {kind}": text for kind, text in found.items()}
-        else:
+            continue
+        cells.measure(index, row)
+        if decision.criteria.judges:
             cells.judge(index, row)
-    holding = [row for row in rows if row.holds]
-    if best := smallest(holding, by_frequency=criteria.tolerance is None):
-        decision.best = best
-        decision.cautions |= cells.cautions(selection.models.index(best.model), best.model)
-        best.verdict = "chosen"
-    if excess < 0:
-        for row in holding:
+
+
+def _judge_rate(row: ModelRow, rate: float) -> None:
+    if row.verdict == "reference":
+        return
+    if rate >= row.least_rate:
+        row.at_rate = "stable"
+    elif rate < row.least_rate:
+        row.at_rate = "unstable"
+        row.verdict = "rejected"
+        row.is_pending = False
+    else:
+        row.at_rate = "unknown"
+        if row.holds:
             row.verdict = "undecided"
-    return decision
+
+
+def _choose(decision: Decision, cells: JudgedCells) -> None:
+    rows = decision.rows
+    by_frequency = decision.criteria.tolerance is None
+    decision.best = best = smallest([row for row in rows if row.holds], by_frequency)
+    if decision.excess < 0:
+        for row in rows:
+            row.is_pending = False
+            if row.holds:
+                row.verdict = "undecided"
+    decision.outcome = outcome(rows, by_frequency)
+    if best:
+        decision.cautions |= cells.cautions(cells.selection.models.index(best.model), best.model)
+        if decision.choice:
+            best.verdict = "chosen"
+
+
+def outcome(rows: Sequence[ModelRow], by_frequency: bool = False) -> str | None:
+    """The label of the smallest model that holds, unless an open one might take its place.
+
+    If none holds, it is None only once every model is rejected.
+    """
+    best = smallest([row for row in rows if row.holds], by_frequency)
+    rivals = open_rivals(rows, best, by_frequency)
+    if any(row.is_pending for row in rivals):
+        return Open.pending
+    if rivals or not any(row.holds or row.is_rejected for row in rows):
+        return Open.undecided
+    return best.model if best else None
+
+
+def open_rivals(rows: Sequence[ModelRow], best: ModelRow | None, by_frequency: bool) -> list[ModelRow]:
+    """The undecided models that would be chosen before `best` if they held."""
+    if best is None:
+        return [row for row in rows if row.verdict == "undecided"]
+    error = _error(by_frequency)
+    # More cells can only raise an error, so a model of the same size may have lost already.
+    return [
+        row
+        for row in rows
+        if row.is_open
+        and row.dofs <= best.dofs
+        and not (row.dofs == best.dofs and error(row) > error(best) * (1 + _EQUAL))
+    ]
+
+
+def tightened(decision: Decision, distance: float) -> str | None:
+    """The outcome at a tighter tolerance on the Fréchet distance."""
+    rows = [
+        replace(row, verdict="rejected", is_pending=False) if row.frechet > distance else row
+        for row in decision.rows
+    ]
+    return outcome(rows)
 
 
 def smallest(rows: Sequence[ModelRow], by_frequency: bool = False) -> ModelRow | None:
@@ -171,115 +211,13 @@ def smallest(rows: Sequence[ModelRow], by_frequency: bool = False) -> ModelRow |
         return None
     fewest = min(row.dofs for row in rows)
     tied = [row for row in rows if row.dofs == fewest]
-    error = attrgetter("frequency_error" if by_frequency else "frechet")
+    error = _error(by_frequency)
     least = min(map(error, tied))
     return next(row for row in tied if error(row) <= least * (1 + _EQUAL))
 
 
-class _JudgedCells:
-    """One robot's variables over the modes and the first `count` energies that are judged."""
-
-    def __init__(self, decision: Decision, count: int) -> None:
-        self._robot = decision.robot
-        self._criteria = decision.criteria
-        self._limits = decision.limits
-        self._count = count
-        self._selection = selection = decision.robot.selection
-        for name in ("frechet", "frequency_error", "status", "metric_status"):
-            selection.require(name)
-        self._modes = [selection.modes.index(mode) for mode in self._criteria.modes]
-        # `frechet_max` would ignore a selection of arc lengths or components.
-        self._frechet = self["frechet"].max(axis=(3, 4))
-        self._frequency = np.abs(self["frequency_error"])
-        self._shape = self["shape_error"]
-        self._others = {metric: self[metric.name] for metric in OTHER_METRICS}
-        is_finite = np.isfinite(self._frechet + self._frequency)
-        self._done = (self["metric_status"] == MetricStatus.done) & is_finite
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._robot[name][:, self._modes, : self._count]
-
-    def cautions(self, model: int, label: str) -> dict[str, str]:
-        cells = self._modes, slice(self._count)
-
-        def judged(name: str) -> np.ndarray:
-            values = self._robot[name][model]
-            return values[cells[: np.ndim(values)]]  # A variable may lack energies, or modes too.
-
-        return {caution.name: sentence for caution, sentence in model_cautions(label, judged).items()}
-
-    def judge(self, model: int, row: ModelRow) -> None:
-        done = self._done[model]
-        frechet = self._frechet[model]
-        frequency = self._frequency[model]
-        row.frechet = _worst(frechet[done])
-        row.frequency_error = _worst(frequency[done])
-        row.shape_error = _worst(self._shape[model][done])
-        for metric, values in self._others.items():
-            row.others[metric.name] = _worst(values[model][done], metric.worse)
-        row.is_complete = bool(done.all())
-        if not self._criteria.judges:
-            return
-        most_frechet, most_frequency = self._limits
-        holds = done & (frechet <= most_frechet) & (frequency <= most_frequency)
-        if holds.all():
-            row.verdict = "holds"
-            held = self._count
-        else:
-            row.verdict = "rejected"
-            held = int(holds.all(axis=0).argmin())
-            row.deciding = self._deciding(model, held)
-        row.holds_to = float(self._selection.energies[held - 1]) if held else 0.0
-
-    def _deciding(self, model: int, energy: int) -> Cell:
-        selection = self._selection
-        mode, cause = self._cause(model, energy)
-        cell = model, mode, energy
-        found: dict[str, Any] = {}
-        if cause == "frequency":
-            found["value"] = float(self._frequency[cell])
-        elif cause == "frechet":
-            frechet = self["frechet"][cell]
-            point, axis = np.unravel_index(frechet.argmax(), frechet.shape)
-            found["value"] = float(self._frechet[cell])
-            found["s"] = float(selection.labels("s")[point])
-            found["component"] = str(selection.labels("component")[axis])
-        resonant = self["is_resonant"][:, mode, energy]
-        if resonant[model]:
-            found["is_resonant"] = True
-            found["resonance"] = int(self["resonance_harmonic"][cell]), int(self["resonance_mode"][cell])
-        if selection.is_reference.any():
-            found["reference_is_resonant"] = bool(resonant[selection.is_reference].any())
-        return Cell(self._criteria.modes[mode], float(selection.energies[energy]), cause, **found)
-
-    def _cause(self, model: int, energy: int) -> tuple[int, str]:
-        """The place of the mode in which a model fails worst at this energy, and `Cell.cause`."""
-        place = model, slice(None), energy
-        status = self["status"][place]
-        # A lacking mode says most, and a measured error more than a cell that may yet be computed.
-        lacking = status == Status.no_such_mode
-        if lacking.any():
-            return int(lacking.argmax()), "no_such_mode"
-        done = self._done[place]
-        errors = np.stack([self._frechet[place], self._frequency[place]])
-        limits = np.array(self._limits)[:, None]
-        ratios = np.where(done & (errors > limits), errors / limits, 0)
-        if ratios.any():
-            is_frequency, mode = divmod(int(ratios.argmax()), len(done))
-            return mode, "frequency" if is_frequency else "frechet"
-        mode = int(done.argmin())
-        return mode, _why_missing(Status(status[mode]), MetricStatus(self["metric_status"][place][mode]))
-
-
-def _why_missing(status: Status, metrics: MetricStatus) -> str:
-    if status != Status.converged:
-        return status.name
-    names = {MetricStatus.no_reference_orbit: "no_reference_orbit", MetricStatus.error: "metric_error"}
-    return names.get(metrics, "pending")
-
-
-def _worst(values: np.ndarray, worse: np.ufunc = np.fmax) -> float:
-    return float(worse.reduce(values, axis=None, initial=np.nan))
+def _error(by_frequency: bool) -> attrgetter:
+    return attrgetter("frequency_error" if by_frequency else "frechet")
 
 
 def _cost(robot: Robot, model: str, modes: Sequence[int]) -> float:

@@ -12,6 +12,14 @@ from softmodes.cli import DONE
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a folder, or a URL such as s3://bucket/results.zarr")
     add_criteria(parser)
+    parser.add_argument(
+        "--select",
+        metavar="KEY=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help='only these robots of a sweep, such as "length=30 cm"; one robot is shown in detail',
+    )
     parser.add_argument("--json", action="store_true", help="print a list with one object for each robot")
 
 
@@ -20,44 +28,57 @@ def add_criteria(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--tolerance", metavar="T", help='largest Fréchet distance, such as "5 mm", or 2%% of the length')
     add("--frequency-tolerance", metavar="T", help="largest frequency error, such as 2%%")
-    add("--modes", metavar="LIST", help="modes to judge, such as 1,2 (default: 1)")
+    add(
+        "--modes",
+        metavar="LIST",
+        help="modes to judge, such as 1,2 (default: those within 10%% of the first)",
+    )
     add("--energy-max", metavar="E", help='energy to judge up to: "250 mJ", or a number in the study\'s unit')
+    add(
+        "--rate", metavar="R", help='reject a model whose Runge-Kutta step is unstable at this rate: "500 Hz"'
+    )
 
 
 def given_criteria(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {key: vars(arguments)[key] for key in ("tolerance", "frequency_tolerance", "modes", "energy_max")}
+    keys = "tolerance", "frequency_tolerance", "modes", "energy_max", "rate"
+    return {key: vars(arguments)[key] for key in keys}
 
 
 def main(arguments: argparse.Namespace) -> int:
     from softmodes.choice import criteria
-    from softmodes.report import tables, verdicts
-    from softmodes.results import wording
+    from softmodes.report import ranking_data, tables, verdicts
+    from softmodes.report.tally import Tally
+    from softmodes.results.picking import pick_robots
     from softmodes.results.selection import Selection
     from softmodes.store.inspection import open_dataset
 
-    selection = Selection(open_dataset(arguments.store, is_inspected=True))
+    selection = Selection(pick_robots(open_dataset(arguments.store, is_inspected=True), arguments.select))
     asked = criteria.read_criteria(selection, **given_criteria(arguments))
-    tally = tables.Tally(selection)
-    # One robot at a time, so that a sweep of any size takes the same memory.
-    for count, decision in enumerate(tally.decisions(asked)):
-        if arguments.json:
-            text = json.dumps(tables.json_object(decision), indent=2, allow_nan=False)
-            print("," if count else "[", textwrap.indent(text, "  "), sep="\n", end="")
-        else:
-            print(*tables.text_lines(decision), "", sep="\n")
+    tally = Tally(selection)
     notes = []
-    if not arguments.json:
-        notes.append(tables.LEGEND)
-        if len(selection) > 1 and asked.judges:
-            notes.append(
-                f"The choices for the {len(selection):,} robots: {wording.choices_text(tally.choices)}."
-            )
-    notes += [*tally.missing(), tally.checks.coverage()]
-    notes += [f"Warning: {text}" for text in (tally.checks.warning(), *tally.warnings()) if text]
     if arguments.json:
+        # One robot at a time, so that a sweep of any size takes the same memory.
+        for count, decision in enumerate(tally.decisions(asked)):
+            robot = ranking_data.json_object(decision, tally.shared())
+            text = json.dumps(robot, indent=2, allow_nan=False)
+            print("," if count else "[", textwrap.indent(text, "  "), sep="\n", end="")
         print("\n]")
         if not selection.reference:
             notes.append(verdicts.NO_REFERENCE)
+    else:
+        if len(selection) > 1:
+            lines = tables.sweep_lines(tally, asked)
+        else:
+            (decision,) = tally.decisions(asked)
+            lines = tables.robot_lines(decision)
+        headline = next(lines)
+        # The state of the run goes first, since it qualifies all that follows.
+        print(*filter(None, [tally.unfinished, headline]), sep="\n")
+        for line in lines:
+            print(line)
+    notes += [note for note in tally.missing() if arguments.json or note != tally.unfinished]
+    notes.append(tally.checks.coverage())
+    notes += [f"Warning: {text}" for text in (tally.checks.warning(), *tally.warnings()) if text]
     for note in filter(None, notes):
         print(note, file=sys.stderr if arguments.json else sys.stdout)
     return DONE

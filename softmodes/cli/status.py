@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from softmodes.cli import DONE, SOME_FAILED
+from softmodes.store.completion import GO_ON, Completion
 
 if TYPE_CHECKING:
     from softmodes.store.reader import Store
 
 _ADVICE = {
-    "stopped": "No run is at work. The command that started it continues it.",
+    "stopped": f"No run is at work: {GO_ON}.",
     "queued": "Its jobs wait in the queue.",
-    "unfinished": "A URL does not show whether a run is at work.",
+    "unfinished": f"A URL does not show whether a run is at work. If it has stopped, {GO_ON}.",
 }
 
 
@@ -95,13 +96,12 @@ def _outcome(path: Path) -> list[str]:
 
 
 def _lines(status: dict[str, Any]) -> list[str]:
-    total = sum(status["cells"].values())
-    done = total - status["cells"]["pending"]
-    lines = [f"{status['store']}: {status['state']}, {done:,} of {total:,} cells ({100 * done // total}%)"]
-    for title in ("cells", "metrics"):
-        if title in status:
-            counts = ", ".join(f"{count:,} {name}" for name, count in status[title].items() if count)
-            lines.append(f"  {title + ':':9}{counts}")
+    parts: dict[str, Any] = {title: status[title] for title in ("cells", "metrics") if title in status}
+    run = Completion.of(parts)
+    lines = [f"{status['store']}: {status['state']}, {run.done:,} of {run.total:,} cells ({run.percent}%)"]
+    for title, part in parts.items():
+        counts = ", ".join(f"{count:,} {name}" for name, count in part.items() if count)
+        lines.append(f"  {title + ':':9}{counts}")
     if writer := status["writer"]:
         lines.append(f"  writer:  process {writer['pid']} on {writer['host']}")
     for job in status["jobs"]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from softmodes.errors import InputError, show, suggestion
-from softmodes.report.tables import Tally
+from softmodes.report.tally import Tally
 from softmodes.report.whole_file import check_suffix, replacing
 from softmodes.results.selection import OWN_DIMS, Chunk, Selection
 from softmodes.results.wording import listed

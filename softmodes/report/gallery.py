@@ -21,9 +21,8 @@ from softmodes.report.figures import Plots, accuracy, choice_map
 from softmodes.report.figures.against_energy import metric_figure
 from softmodes.report.figures.canvas import Page
 from softmodes.report.scene import Scene, find_scene
-from softmodes.report.verdicts import energy_text
 from softmodes.results.selection import Selection
-from softmodes.results.wording import capitalized, measure, mode_title, modes_text, number
+from softmodes.results.wording import capitalized, energy_text, measure, mode_title, modes_text, number
 
 #: More than these would not be legible in one figure.
 _MAX_MODES = 5

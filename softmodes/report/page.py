@@ -14,11 +14,12 @@ from softmodes._version import __version__
 from softmodes.choice.convergence import ReferenceCheck
 from softmodes.choice.criteria import Criteria
 from softmodes.choice.overall import Overall
-from softmodes.choice.ranking import Decision, decide, smallest
-from softmodes.report import gallery, verdicts
+from softmodes.choice.ranking import Decision, decide, tightened
+from softmodes.report import gallery, reasons, sweep_verdicts, verdicts
 from softmodes.report.colours import looks
 from softmodes.report.run_summary import cautions
-from softmodes.report.tables import LEGEND, Tally
+from softmodes.report.tables import LEGEND
+from softmodes.report.tally import Tally
 from softmodes.results.selection import Selection
 from softmodes.results.summary import summarize
 from softmodes.results.wording import (
@@ -91,7 +92,7 @@ def render(store: Store, selection: Selection, criteria: Criteria) -> tuple[str,
     tally = survey.tally
     is_sweep = len(selection) > 1
     if is_sweep:
-        headline = _sweep_headline(selection, survey)
+        headline = sweep_verdicts.headline(selection, tally.overall, tally.choices)
         rows = survey.overall.rows
         legend = f"{LEGEND} Each value is the worst over the robots."
     else:
@@ -120,7 +121,7 @@ def render(store: Store, selection: Selection, criteria: Criteria) -> tuple[str,
                 "colour": look.colour,
                 "is_chosen": row.model == survey.overall.choice,
                 "verdict": _verdict(survey, index),
-                "reason": verdicts.reason(selection, row),
+                "reason": reasons.reason(selection, row),
             }
             for index, (row, look) in enumerate(zip(rows, looks(selection), strict=True))
         ],
@@ -156,10 +157,9 @@ def _ladder(selection: Selection, criteria: Criteria) -> dict[float, Counter[str
     ladder: dict[float, Counter[str | None]] = {share: Counter() for share in _LADDER}
     for robot in selection.robots():
         # What fails the loosest tolerance fails them all.
-        rows = decide(robot, replace(criteria, tolerance=max(_LADDER), is_relative=True)).rows
+        loosest = decide(robot, replace(criteria, tolerance=max(_LADDER), is_relative=True))
         for share, counts in ladder.items():
-            best = smallest([row for row in rows if row.holds and row.frechet <= share * robot.length])
-            counts[best.model if best else None] += 1
+            counts[tightened(loosest, share * robot.length)] += 1
     return ladder
 
 
@@ -191,31 +191,13 @@ def _robot_row(decision: Decision) -> list[str]:
     labels = [label_text(label, selection.units(key)) for key, label in decision.robot.labels.items()]
     best = decision.best if decision.choice else None
     nearest = max(decision.smaller_than(best), key=lambda row: (row.holds_to, row.dofs), default=None)
-    why = f"{nearest.model} {verdicts.reason(selection, nearest)}" if nearest else ""
+    why = f"{nearest.model} {reasons.reason(selection, nearest)}" if nearest else ""
     if decision.excess < 0:
         why = f"computed only up to {verdicts.energy_text(selection, decision.energy)}"
     frechet = shape = frequency = "-"
     if best:
         _, _, frechet, shape, frequency, *_ = verdicts.cells(selection, best)
     return [*labels, decision.choice or "none", frechet, shape, frequency, why]
-
-
-def _sweep_headline(selection: Selection, survey: _Survey) -> str:
-    criteria = survey.overall.criteria
-    choices = survey.tally.choices
-    total = len(selection)
-    if not selection.reference:
-        return verdicts.NO_REFERENCE
-    scope = verdicts.scope(selection, criteria)
-    if not criteria.judges:
-        return f"Worst errors against {selection.reference} {scope}. Give a tolerance to choose a model."
-    within = f"within {verdicts.tolerances(selection, criteria)} against {selection.reference} {scope}"
-    if label := survey.overall.choice:
-        each = f" Robot by robot: {choices_text(choices)}." if len(choices) > 1 else ""
-        return f"Choose {label} for all {total:,} robots: the smallest model that stays {within}.{each}"
-    if choices[None] == total:
-        return f"No model is shown to stay {within}, for any of the {total:,} robots."
-    return f"No one model is shown to stay {within} for all {total:,} robots. Choose {choices_text(choices)}."
 
 
 def _rung(share: float, decision: Decision) -> str:

@@ -1,25 +1,32 @@
-"""A decision in words: the recommendation, the reason for each verdict, and what deserves caution."""
+"""One robot's decision in words: the recommendation, what was judged, and the models' table."""
 
 import math
 
 from softmodes.choice.criteria import Criteria, covering
 from softmodes.choice.extrapolation import Estimate
-from softmodes.choice.ranking import OTHER_METRICS, Cell, Decision, ModelRow
+from softmodes.choice.judged_modes import NEAR, JudgedMode
+from softmodes.choice.ranking import Decision, Open, open_rivals
+from softmodes.choice.rows import OTHER_METRICS, ModelRow
 from softmodes.report.error_table import ERROR_COLUMNS, error_cells, starred
+from softmodes.report.reasons import rate_text
 from softmodes.results.selection import Selection
-from softmodes.results.wording import counted, distance, listed, measure, modes_text, number, percent
-from softmodes.schema import ModeClass
+from softmodes.results.wording import (
+    counted,
+    distance,
+    energy_text,
+    hertz,
+    listed,
+    measure,
+    modes_text,
+    number,
+    percent,
+)
+from softmodes.schema import Status
 
 NO_REFERENCE = "There is no reference, so there are no errors to choose by. Add a [reference] to the study."
-COLUMNS = (*ERROR_COLUMNS, *(metric.name for metric in OTHER_METRICS), "call", "cond(M)", "scaled")
-_MISSING = {
-    "pending": "is not computed yet",
-    "not_converged": "did not converge",
-    "unstable_equilibrium": "has no stable equilibrium",
-    "error": "failed with an error",
-    "no_reference_orbit": "has no orbit of the reference",
-    "metric_error": "failed in its metrics",
-}
+COLUMNS = (*ERROR_COLUMNS, *(metric.name for metric in OTHER_METRICS), "call", "cond(M)", "scaled", "top")
+#: A change of length at rest is worth a note from this share of the tolerance.
+_NOTABLE_EXTENSION = 0.25
 
 
 def tolerances(selection: Selection, criteria: Criteria, own: float | None = None) -> str:
@@ -36,13 +43,16 @@ def tolerances(selection: Selection, criteria: Criteria, own: float | None = Non
     return listed(parts)
 
 
-def energy_text(selection: Selection, energy: float) -> str:
-    return measure(energy, selection.units("energy"), 6) if math.isfinite(energy) else "the selected energy"
+def stays(criteria: Criteria) -> str:
+    """The verb of what is asked: "stays", or such as "is stable at 500 Hz and stays"."""
+    return f"is stable at {hertz(criteria.rate, 6)} and stays" if criteria.rate else "stays"
 
 
 def scope(selection: Selection, criteria: Criteria) -> str:
-    """Such as "in mode 1, up to 1 J"."""
+    """Such as "in mode 1, up to 1 J", for all robots."""
     modes = f"in {modes_text(criteria.modes)}"
+    if criteria.are_modes_near and len(criteria.modes) > 1 and len(selection) > 1:
+        modes = f"in the modes within {NEAR:.0%} of the first"
     if criteria.in_joules and criteria.energy_max:
         return f"{modes}, up to {number(criteria.energy_max, 6)} J"
     count, _ = covering(selection.energies, criteria.energy_max)
@@ -52,38 +62,146 @@ def scope(selection: Selection, criteria: Criteria) -> str:
     return f"{modes}, up to {number(energy, 6)} {selection.units('energy')}"
 
 
+def _robot_scope(decision: Decision) -> str:
+    """Such as "in mode 1 (bend_x), up to 0.1 J (tip amplitude 200 mm)"."""
+    selection = decision.robot.selection
+    modes = modes_text(decision.modes)
+    if all(decision.modes) and decision.linear_modes:
+        names = [f"{m.number} ({m.motion.name})" if m.motion else m.number for m in decision.linear_modes]
+        modes = f"{modes.split()[0]} {listed(names, 12)}"
+    sizes = []
+    joules = decision.energy * decision.robot.energy_scale
+    if selection.units("energy") != "J" and math.isfinite(joules):
+        sizes.append(measure(joules, "J"))
+    if math.isfinite(decision.amplitude):
+        sizes.append(f"tip amplitude {distance(decision.amplitude, 'm')}")
+    beside = f" ({', '.join(sizes)})" if sizes else ""
+    return f"in {modes}, up to {energy_text(selection, decision.energy)}{beside}"
+
+
 def headline(decision: Decision) -> str:
     """The recommendation, or why there is none."""
     selection = decision.robot.selection
     criteria = decision.criteria
-    if not selection.reference and "frechet" not in selection:
+    if decision.cells is None:
         return NO_REFERENCE
-    reference = selection.reference or "the reference"
-    scope = f"in {modes_text(criteria.modes)}, up to {energy_text(selection, decision.energy)}"
+    against = f"against {selection.reference or 'the reference'} {_robot_scope(decision)}"
     if not criteria.judges:
-        return f"Worst errors against {reference} {scope}. Give a tolerance to choose a model."
-    within = f"within {tolerances(selection, criteria, decision.tolerance)} against {reference} {scope}"
-    if decision.best is None:
-        whole = [row for row in decision.rows if row.is_complete]
-        if not whole:
-            text = f"No model can be chosen: none has every cell {scope}."
-            if any(row.deciding and row.deciding.cause == "no_reference_orbit" for row in decision.rows):
-                text += (
-                    f" Orbits of {reference} are missing: judge up to less energy, or use another reference."
-                )
-            return text
-        if decision.tolerance is None or any(row.frechet <= decision.tolerance for row in whole):
-            return f"No model stays {within}."
-        closest = min(whole, key=lambda row: row.frechet)
-        error = distance(closest.frechet, selection.units("frechet"))
-        return f"No model stays {within}. The closest is {closest.model}, at {error}."
-    if decision.choice is None:
-        return (
-            f"No model can be chosen for {energy_text(selection, decision.asked or math.nan)}, which is "
-            f"beyond these results. {decision.best.model} is the smallest that stays {within}."
-        )
-    size = counted(decision.best.dofs, "coordinate")
-    return f"Choose {decision.choice} ({size}): the smallest model that stays {within}."
+        return f"Worst errors {against}. Give a tolerance to choose a model."
+    demand = f"{stays(criteria)} within {tolerances(selection, criteria, decision.tolerance)} {against}"
+    best = decision.best
+    if isinstance(decision.outcome, Open):
+        opening = "No verdict yet" if decision.outcome is Open.pending else "No model can be chosen"
+        known = f" {best.model} {demand}." if best else ""
+        return f"{opening}: {obstacle(decision)}.{known}{_way_on(decision)}"
+    if best is None:
+        return f"No model {demand}.{_nearest(decision)}"
+    return f"Choose {best.model} ({counted(best.dofs, 'coordinate')}): the smallest model that {demand}."
+
+
+def obstacle(decision: Decision) -> str:
+    """A clause on what keeps a decision open."""
+    robot = decision.robot
+    selection = robot.selection
+    if decision.excess < 0:
+        asked = energy_text(selection, decision.asked or math.nan)
+        return f"{asked} is beyond these results, which end at {energy_text(selection, decision.energy)}"
+    rivals = open_rivals(decision.rows, decision.best, by_frequency=decision.criteria.tolerance is None)
+    if decision.outcome is Open.pending:
+        if (robot["status"] == Status.pending).all():
+            return "nothing is computed for this robot"
+        return f"cells of {listed((row.model for row in rivals if row.is_pending), 4)} are not computed"
+    reference = selection.reference or "the reference"
+    if Status.unstable_equilibrium in robot["status"][selection.is_reference]:
+        return f"{reference} has no stable equilibrium"
+    for row in rivals:
+        if (cell := row.deciding) and cell.cause == "no_reference_orbit":
+            place = f"{modes_text([cell.mode])} at {energy_text(selection, cell.energy)}"
+            return f"{reference} has no orbit in {place}"
+    if unknown := [row.model for row in rivals if not row.deciding]:
+        return f"the least stable rate of {listed(unknown, 4)} is unknown"
+    if rivals:
+        return f"cells of {listed((row.model for row in rivals), 4)} failed with an error"
+    return "there is no model but the reference"
+
+
+def _way_on(decision: Decision) -> str:
+    """What to do where the reference has no orbit."""
+    robot = decision.robot
+    rows = [row for row in decision.rows if row.deciding and row.deciding.cause == "no_reference_orbit"]
+    if not rows or decision.outcome is Open.pending:
+        return ""
+    if Status.error in robot["status"][robot.selection.is_reference]:
+        return " Its task failed with an error: --retry-failed tries again."
+    if reach := [row.holds_to for row in rows if row.holds_to > 0]:
+        return f" Judge below that, with --energy-max {max(reach):.12g}, or use another reference."
+    return " The reference's `message` says why."
+
+
+def closest(decision: Decision) -> ModelRow | None:
+    """Of the models with every cell, the one that exceeds its tolerances by the least factor."""
+    most_frechet, most_frequency = decision.limits
+    whole = [row for row in decision.rows if row.is_complete and not row.lacks_mode]
+    return min(
+        whole,
+        key=lambda row: (
+            max(row.frechet / most_frechet, row.frequency_error / most_frequency, 1),
+            row.least_rate,
+        ),
+        default=None,
+    )
+
+
+def errors_text(decision: Decision, row: ModelRow) -> str:
+    """The model's worst errors that have a tolerance, such as "4.16 mm and 12% in frequency"."""
+    parts = []
+    if decision.tolerance is not None:
+        parts.append(distance(row.frechet, decision.robot.selection.units("frechet")))
+    if decision.criteria.frequency_tolerance is not None:
+        parts.append(f"{percent(row.frequency_error)} in frequency")
+    return listed(parts)
+
+
+def _nearest(decision: Decision) -> str:
+    if (row := closest(decision)) is None:
+        return ""
+    rate = f", but it needs {rate_text(row.least_rate)}" if row.at_rate == "unstable" else ""
+    return f" The closest is {row.model}, at {errors_text(decision, row)}{rate}."
+
+
+def judged_text(decision: Decision) -> str:
+    """A sentence on the judged modes, with their classes and linear frequencies."""
+    modes = listed(map(_mode_text, decision.linear_modes), 12)
+    if not decision.criteria.are_modes_near:
+        return f"Judged: {modes}."
+    rule = f"within {NEAR:.0%} of the first frequency"
+    if len(decision.modes) > 1:
+        return f"Judged: {modes}, the computed modes {rule}."
+    if len(decision.robot.selection.modes) > 1 and math.isfinite(decision.linear_modes[0].frequency):
+        return f"Judged: {modes}. No other computed mode is {rule}."
+    return f"Judged: {modes}."
+
+
+def _mode_text(mode: JudgedMode) -> str:
+    facts = [mode.motion.name] if mode.motion else []
+    if math.isfinite(mode.frequency):
+        facts.append(hertz(mode.frequency, 4))
+    return modes_text([mode.number]) + (f" ({', '.join(facts)})" if facts else "")
+
+
+def static_note(decision: Decision) -> str:
+    """A sentence if a change of length at rest takes up much of the tolerance, for models that lack it."""
+    least = _NOTABLE_EXTENSION * (decision.tolerance or math.inf)
+    lacking = [model for model, row in enumerate(decision.rows) if abs(row.diagnosis.extension) >= least]
+    if not lacking:
+        return ""
+    extension = max((decision.rows[model] for model in lacking), key=lambda row: row.dofs).diagnosis.extension
+    families = dict.fromkeys(decision.robot.selection.labels("family")[lacking])
+    change, comparative = ("shortening", "shorter") if extension < 0 else ("lengthening", "longer")
+    return (
+        f"Static {change}: at rest, the loads make the reference {distance(abs(extension), 'm', 2)} "
+        f"{comparative} than the {listed(families)} models, which cannot stretch."
+    )
 
 
 def cells(selection: Selection, row: ModelRow) -> list[str]:
@@ -100,95 +218,15 @@ def cells(selection: Selection, row: ModelRow) -> list[str]:
         measure(row.dynamics_call * 1e6, "µs", 2),
         number(row.mass_condition),
         number(row.mass_condition_scaled),
+        hertz(row.top_frequency),
     ]
-
-
-def reason(selection: Selection, row: ModelRow) -> str:
-    """For a rejected model, how far it holds and the cell that decides."""
-    if (cell := row.deciding) is None:
-        return ""
-    if cell.cause == "no_such_mode":
-        return f"has no {modes_text([cell.mode]).removeprefix('the ')}"
-    if row.holds_to:
-        holds = f"holds up to {energy_text(selection, row.holds_to)}"
-    elif len(selection.energies) > 1:
-        holds = "fails from the lowest energy"
-    else:
-        holds = "holds at no energy"
-    place = f"{modes_text([cell.mode])} at {energy_text(selection, cell.energy)}"
-    if cell.is_missing:
-        return f"{holds}; {place} {_MISSING[cell.cause]}"
-    if cell.cause == "frequency":
-        return f"{holds}; {place} is {percent(cell.value)} off in frequency; {_resonance(cell)}"
-    error = f"{distance(cell.value, selection.units('frechet'))} off"
-    if cell.component:
-        error += f" in {cell.component}"
-    if math.isfinite(cell.s):
-        error += f" at s = {number(cell.s)}"
-    return f"{holds}; {place} is {error}; {_resonance(cell)}"
-
-
-def _resonance(cell: Cell) -> str:
-    if not cell.resonance:
-        return "not resonant, but the reference is" if cell.reference_is_resonant else "not resonant"
-    harmonic, mode = cell.resonance
-    own = f"resonant ({harmonic}:1 with its mode {mode})"
-    return f"{own}, as is the reference" if cell.reference_is_resonant else own
-
-
-def cautions(decision: Decision) -> dict[str, str]:
-    """What a reader must know before acting on the decision, by kind, apart from doubts of the reference."""
-    selection = decision.robot.selection
-    asked = energy_text(selection, decision.asked or math.nan)
-    judged = energy_text(selection, decision.energy)
-    found = {}
-    if decision.excess > 0:
-        found["between"] = (
-            f"{asked} was not computed, so the models are judged up to the next energy, {judged}."
-        )
-    if decision.excess < 0:
-        found["beyond"] = f"{asked} is beyond the highest computed energy, {judged}. Extend the study to it."
-    if gaps := [row.model for row in decision.rows if _might_hold(decision, row)]:
-        found["missing"] = f"Missing cells rule out {listed(gaps)}, which might hold with them."
-    if (
-        selection.units("frechet") == "m"
-        and decision.tolerance
-        and decision.tolerance >= decision.robot.length
-    ):
-        found["loose"] = "The tolerance is as long as the rod. A bare number is in metres."
-    if modes := _unjudged_twists(decision):
-        found["twist"] = (
-            f"A twist hardly moves the backbone, so distances say little about {modes_text(modes)}. "
-            "Give a frequency tolerance too."
-        )
-    return found | decision.cautions
-
-
-def _unjudged_twists(decision: Decision) -> list[int]:
-    """The judged modes in which the best model twists, unless a frequency tolerance covers them."""
-    if decision.best is None or decision.criteria.frequency_tolerance is not None:
-        return []
-    selection = decision.robot.selection
-    classes = decision.robot["mode_class"][selection.models.index(decision.best.model)]
-    return [
-        mode for mode in decision.criteria.modes if classes[selection.modes.index(mode)] == ModeClass.twist
-    ]
-
-
-def _might_hold(decision: Decision, row: ModelRow) -> bool:
-    """Whether nothing but missing cells speaks against a rejected model."""
-    most_frechet, most_frequency = decision.limits
-    is_off = row.frechet > most_frechet or row.frequency_error > most_frequency
-    return row.deciding is not None and row.deciding.is_missing and not is_off
 
 
 def estimate_text(estimate: Estimate) -> str:
-    """Such as "order 1.98, limit 1.3141 ± 0.0018 Hz", or why there is none."""
-    parts = []
-    if math.isfinite(estimate.order):
-        parts.append(f"order {number(estimate.order)}")
-    if math.isfinite(estimate.limit):
-        parts.append(f"limit {number(estimate.limit, 6)} ± {number(estimate.uncertainty, 2)} Hz")
-    if estimate.basis != "power law":
-        parts.append(estimate.basis)
-    return ", ".join(parts)
+    """Such as "1.3141 ± 0.0018 Hz, with an error that falls as 1/n^1.98", or why there is none."""
+    if not math.isfinite(estimate.limit):
+        return f"unknown ({estimate.basis})"
+    limit = f"{number(estimate.limit, 6)} ± {number(estimate.uncertainty, 2)} Hz"
+    if not math.isfinite(estimate.order):
+        return limit
+    return f"{limit}, with an error that falls as 1/n^{number(estimate.order)}"

@@ -10,6 +10,7 @@ import xarray
 
 from softmodes.errors import InputError, SoftmodesWarning, show, suggestion
 from softmodes.records import Orbit
+from softmodes.results.completion import run_note, unfinished
 from softmodes.results.in_memory import trace_dataset
 from softmodes.results.selection import Robot, Selection, read_modes
 from softmodes.results.wording import listed, measure
@@ -36,6 +37,8 @@ def find_orbit(robot: Robot, model: int, mode: int, energy: int) -> tuple[ModelS
     if (status := Status(robot["status"][cell])) != Status.converged:
         message = robot["message"][cell]
         detail = f" ({message})" if message else ""
+        if status == Status.pending:
+            detail = f". {unfinished(selection)}"
         raise InputError(f"{place}: its status is {status.name}{detail}")
     if (branch := selection.origin.branch(robot.labels, label, number)) is None:
         raise InputError(f"{place}: its record in the store is missing or damaged")
@@ -93,10 +96,8 @@ def robot_traces(robot: Robot, mode: int, models: Sequence[int] = ()) -> dict[in
     labels = {model: selection.models[model] for model in models or range(len(selection.models))}
     found = {model: selection.origin.trace(robot.labels, label, mode) for model, label in labels.items()}
     if not any(found.values()):
-        raise InputError(
-            f"there is no trace of mode {mode} of {listed(labels.values())}: it is pending, or there is no "
-            "such mode"
-        )
+        problem = f"there is no trace of mode {mode} of {listed(labels.values())}"
+        raise InputError(f"{problem}: it is pending, or there is no such mode. {run_note(selection)}".strip())
     return {model: trace_dataset(*trace) for model, trace in found.items() if trace}
 
 

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from enum import Enum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from softmodes.results.selection import Robot
+    from softmodes.results.selection import Robot, Selection
 
 _SCALED = {"m": (1e3, "mm"), "m^2": (1e4, "cm²")}
 #: From which pressure on, in Pa, each factor and unit is used.
@@ -36,6 +37,18 @@ def distance(value: float, unit: str, digits: int = 3) -> str:
     """An error in the task space."""
     factor, shown = display_unit(unit)
     return measure(value * factor, shown, digits)
+
+
+def hertz(frequency: float, digits: int = 3) -> str:
+    """A frequency in Hz, kHz or MHz."""
+    for factor, unit in ((1e6, "MHz"), (1e3, "kHz")):
+        if frequency >= factor:
+            return measure(frequency / factor, unit, digits)
+    return measure(frequency, "Hz", digits)
+
+
+def energy_text(selection: "Selection", energy: float) -> str:
+    return measure(energy, selection.units("energy"), 6) if math.isfinite(energy) else "the selected energy"
 
 
 def percent(share: float, digits: int = 3) -> str:
@@ -105,8 +118,11 @@ def robot_text(robot: "Robot") -> str:
 
 
 def choices_text(counts: Counter[str | None]) -> str:
-    """Such as "pcc-3 for 7 robots, none for 1 robot", or only the label for one robot."""
+    """Such as "pcc-3 for 7 robots, none for 1 robot", or only the label for one robot.
+
+    A key that is an `Enum` says why there is no verdict, and comes last.
+    """
     if counts.total() == 1:
-        return next(iter(counts)) or "none"
-    ordered = sorted(counts, key=lambda label: (label is None, -counts[label]))
+        return str(next(iter(counts)) or "none")
+    ordered = sorted(counts, key=lambda label: (isinstance(label, Enum), label is None, -counts[label]))
     return ", ".join(f"{label or 'none'} for {counted(counts[label], 'robot')}" for label in ordered)

@@ -85,7 +85,7 @@ def test_a_missing_cell_rules_a_model_out(spoiled_store):
 def test_a_value_counts_only_once_its_status_vouches_for_it(paper):
     writing = paper.copy(deep=True)
     writing.metric_status.loc["pcc-4", 1, 1.0] = 0
-    assert choose(writing, "5%") == "pcc-5"
+    assert choose(writing, "5%") == ""
 
 
 def test_a_tie_goes_to_the_smaller_error_in_any_order(sweep):
@@ -248,7 +248,7 @@ def test_the_command_prints_the_choice_the_reasons_and_the_warning(command, pape
         "15.1 mm  21.6 mm",
         "pcc-2 .* 0.45 J",
         "25400",
-        "order 1.97",
+        r"1/n\^1.97",
         "Warning.* rigid-10",
     ):
         assert re.search(words, out)

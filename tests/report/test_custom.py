@@ -55,7 +55,7 @@ def custom_store(tmp_path_factory):
 def test_stored_code_runs_only_on_request(command, custom_store, tmp_path):
     witness = custom_store.with_name("ran")
     witness.unlink()
-    assert "Choose stick-1" in command("rank", custom_store, "--tolerance", "50%")[1]
+    assert "stick-1 for 1 robot" in command("rank", custom_store, "--tolerance", "50%")[1]
     for verb, name in (("export", "out.nc"), ("report", "out.html")):
         assert command(verb, custom_store, "-o", tmp_path / name)[0] == 0
     page = (tmp_path / "out.html").read_text()

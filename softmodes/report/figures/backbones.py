@@ -15,8 +15,7 @@ from softmodes.errors import InputError, SoftmodesWarning
 from softmodes.report.colours import looks
 from softmodes.report.figures.canvas import GREY, MARKS, Canvas, plain, stroke
 from softmodes.report.scene import Scene
-from softmodes.report.verdicts import energy_text
-from softmodes.results.wording import mode_title, number, robot_text
+from softmodes.results.wording import energy_text, mode_title, number, robot_text
 
 _FRAME_RATE = 25
 

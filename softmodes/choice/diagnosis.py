@@ -1,0 +1,237 @@
+"""Why a model fails, and what to try. A cause is named only where the results show it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from softmodes.choice.cells import JudgedCells
+from softmodes.choice.convergence import ReferenceCheck
+from softmodes.choice.judged_modes import JudgedMode
+from softmodes.choice.rows import Cause, Diagnosis, ModelRow
+from softmodes.choice.statics import axial_offset, extension, static_offset
+from softmodes.choice.strains import Theories
+from softmodes.choice.trends import has_jumped, level, limit_of
+from softmodes.specs.model import KINDS
+
+#: An offset at rest is a cause if it is this share of the error, and the cell would hold without it.
+_STATIC_SHARE = 1 / 3
+_HIGHER = "a higher order"
+
+
+def diagnose(
+    cells: JudgedCells,
+    rows: Sequence[ModelRow],
+    families: Sequence[Sequence[int]],
+    modes: Sequence[JudgedMode],
+    checks: Sequence[ReferenceCheck],
+) -> None:
+    """Fill in each row's `diagnosis`. `modes` and `checks` go with the judged modes."""
+    theories = Theories(cells.robot, modes)
+    for members in families:
+        family = sorted(
+            (model for model in members if rows[model].verdict != "reference"), key=theories.order
+        )
+        for model in family:
+            rows[model].diagnosis.extension = extension(cells.robot, theories, model)
+        # The finest goes first: where no order holds, its remedy is that of the others too.
+        for model in reversed(family):
+            cell = rows[model].deciding
+            if cell and rows[model].is_rejected and not cell.is_missing:
+                index = cells.modes.index(cell.mode)
+                _Case(cells, rows, theories, family, model, modes[index], checks[index]).examine()
+
+
+class _Case:
+    """One rejected model in its deciding cell. `family` holds the places of its orders, ascending."""
+
+    def __init__(
+        self,
+        cells: JudgedCells,
+        rows: Sequence[ModelRow],
+        theories: Theories,
+        family: list[int],
+        model: int,
+        mode: JudgedMode,
+        check: ReferenceCheck,
+    ) -> None:
+        cell = rows[model].deciding
+        assert cell
+        self.cells = cells
+        self.rows = rows
+        self.theories = theories
+        self.family = family
+        self.model = model
+        self.mode = mode
+        self.check = check
+        self.cell = cell
+        self.found: Diagnosis = rows[model].diagnosis
+        self.finer = family[family.index(model) + 1 :]
+        self.place = cells.modes.index(cell.mode), int(np.searchsorted(cells.energies, cell.energy))
+        #: Whether each model is within the tolerances in this cell, and whether it is resonant there.
+        self.within = cells.within[:, *self.place]
+        self.resonant = cells["is_resonant"][:, *self.place] > 0
+        self.lacking = theories.lacking(model)
+
+    def examine(self) -> None:
+        if self.cell.cause == "no_such_mode":
+            self._lacking_mode()
+        else:
+            self._static_offset()
+            if not self._resonance():
+                self._discretization()
+        self._advise()
+
+    def _lacking_mode(self) -> None:
+        strain = self.mode.motion.name
+        if strain in self.lacking:
+            self.found.causes.append(Cause.missing_strain)
+            self.found.strains = (strain,)
+        elif (self.theories.is_rod(self.model) and self.mode.motion) or any(
+            not self.rows[model].lacks_mode and self.cells.done[model].any() for model in self.finer
+        ):
+            self.found.causes.append(Cause.too_few_coordinates)
+
+    def _static_offset(self) -> None:
+        if self.cell.cause != "frechet":
+            return
+        error = self.cell.value
+        limit = self.cells.limits["frechet"]
+        point = self.cells.worst_point(self.model, *self.place)
+        offset = static_offset(self.cells.robot, self.model, point, limit)
+        if offset > limit or offset >= max(_STATIC_SHARE * error, error - limit):
+            self.found.causes.append(Cause.static_offset)
+            self.found.offset = offset
+            self.found.is_axial = axial_offset(self.cells.robot, point, self.found.extension) >= offset / 2
+
+    def _resonance(self) -> bool:
+        """Whether a resonance, the reference's or its own, is what takes the model past the tolerance."""
+        cells = self.cells
+        mode, energy = self.place
+        resonant = cells["is_resonant"][:, mode] > 0
+        either = resonant[self.model] | resonant[cells.selection.is_reference].any(axis=0)
+        errors = cells.errors[self.cell.cause][self.model, mode]
+        jumped = has_jumped(cells.energies, errors, either, energy, cells.limits[self.cell.cause])
+        if self.cell.reference_is_resonant:
+            # With the reference's own theory, nothing else keeps every order alike from a sound reference.
+            is_flat = self.theories.is_same(self.model) and self._is_trusted and self._floor() > 0
+            # Where both resonate, only a model that does not can tell whose resonance it is.
+            others = [model for model in self.family if not self.resonant[model]]
+            is_shared = not self.cell.is_resonant or (others and not self.within[others].any())
+            if (jumped or is_flat) and is_shared:
+                self.found.causes.append(Cause.reference_resonance)
+                return True
+        elif self.cell.is_resonant and self.cell.reference_is_resonant is not None:
+            coarser = self.family[: self.family.index(self.model)]
+            if jumped or self.within[coarser].any():
+                self.found.causes.append(Cause.own_resonance)
+                return True
+        return False
+
+    def _discretization(self) -> None:
+        """Tell too few coordinates from a missing strain, and both from a coarse reference."""
+        theories = self.theories
+        found = self.found
+        floor = math.nan if self.cell.reference_is_resonant else self._floor()
+        # A finer order that mends a model's own resonance need not do so by being finer.
+        is_detuned = self.cell.is_resonant and not self.cell.reference_is_resonant
+        is_coarse = bool(self.within[self.finer].any())
+        twins = [model for model in theories.richer_twins(self.model) if self.within[model]]
+        if found.is_axial:
+            found.strains = ("stretch",)
+        elif is_coarse:
+            pass
+        elif Cause.static_offset in found.causes and self.cells.robot["ignores_load"][self.model]:
+            found.strains = theories.across_plane(self.model)
+        elif twins:
+            found.strains = theories.added(self.model, twins[0])
+        elif floor > 0 and self._is_trusted:
+            found.strains = self.lacking
+        if found.strains:
+            found.causes.append(Cause.missing_strain)
+        elif floor > 0 and self.check.is_doubtful and theories.is_same(self.model):
+            found.causes.append(Cause.coarse_reference)
+        if found.strains or Cause.coarse_reference in found.causes:
+            found.floor = floor
+        if (is_coarse and not is_detuned) or self._is_unconverged(floor):
+            found.causes.append(Cause.too_few_coordinates)
+
+    def _is_unconverged(self, floor: float) -> bool:
+        """Whether more coordinates would lower the error much, though no order here is within it."""
+        if self.cell.has_resonance:
+            return False
+        if floor > 0:
+            return self.cell.value > 1.5 * floor
+        # A sound reference of the same theory leaves no other difference.
+        return self.theories.is_same(self.model) and self._is_trusted
+
+    @property
+    def _is_trusted(self) -> bool:
+        return self.check.is_checked and not self.check.is_doubtful
+
+    def _floor(self) -> float:
+        """The error above the tolerance at which the family levels off in this cell, or NaN."""
+        errors = self.cells.errors[self.cell.cause][:, *self.place]
+        calm = [model for model in self.family if self.cell.reference_is_resonant or not self.resonant[model]]
+        floor = level([self.theories.order(model) for model in calm], errors[calm], self._power)
+        return floor if floor > self.cells.limits[self.cell.cause] else math.nan
+
+    @property
+    def _power(self) -> float:
+        """The power of the order by which the error falls at least."""
+        kind = KINDS.get(self.theories.kinds[self.model])
+        return min(kind.rate, 2.0) if kind else 1.0
+
+    def _advise(self) -> None:
+        found = self.found
+        causes = found.causes
+        # Another order mends a model's own resonance, whether higher or lower.
+        others = self.family if self.cell.is_resonant else self.finer
+        holding = [self.rows[model].model for model in others if self.rows[model].holds]
+        finest = self.rows[self.family[-1]]
+        found.applies_to = self.rows[self.model].model
+        if holding:
+            found.instead = holding[0]
+        elif found.strains and (twins := self._holding_twins()):
+            found.instead = twins[0]
+        elif Cause.reference_resonance in causes:
+            found.remedy = self._below_resonance()
+        elif self.cell.cause == "no_such_mode" and found.strains:
+            found.remedy = self.theories.remedy(self.model, found.strains)
+        elif self.finer and Cause.too_few_coordinates in causes:
+            # More coordinates are needed, and whatever the finest order needs too.
+            found.remedy = finest.diagnosis.remedy
+            found.applies_to = finest.model
+        elif found.strains:
+            found.remedy = self.theories.remedy(self.model, found.strains)
+        elif Cause.coarse_reference in causes:
+            found.remedy = "a finer reference"
+        elif Cause.too_few_coordinates in causes and self._could_converge():
+            found.remedy = _HIGHER
+
+    def _holding_twins(self) -> list[str]:
+        twins = (self.rows[model] for model in self.theories.richer_twins(self.model))
+        return [twin.model for twin in twins if twin.holds]
+
+    def _below_resonance(self) -> str:
+        row = self.rows[self.model]
+        if not row.holds_to > 0 or row.at_rate == "unstable":
+            return ""
+        return f"--energy-max {row.holds_to:.12g}, if the robot stays below that resonance"
+
+    def _could_converge(self) -> bool:
+        """Whether nothing in any judged cell, nor the rate, speaks against a higher order."""
+        cells = self.cells
+        if not (self.theories.is_same(self.model) and self._is_trusted):
+            return False
+        if (
+            self.rows[self.model].at_rate == "unstable"
+            or cells["is_resonant"][cells.selection.is_reference].any()
+        ):
+            return False
+        orders = [self.theories.order(model) for model in self.family]
+        return not any(
+            limit_of(orders, np.fmax.reduce(errors[self.family], axis=(1, 2)), self._power)
+            > cells.limits[name]
+            for name, errors in cells.errors.items()
+        )

@@ -1,0 +1,101 @@
+"""Which of the reference's strains a model lacks, and the keys of a study that would add them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from softmodes.choice.judged_modes import JudgedMode
+from softmodes.errors import InputError
+from softmodes.results.selection import Robot
+from softmodes.schema import ModeClass
+from softmodes.specs.model import KINDS, PLANAR_STRAINS, STRAINS, THEORIES
+
+#: The kind that divides the rod in the same way, and can have every strain. For others, `pcs` is nearest.
+_FULL_KINDS = {"pcc": "pcs", "pcs": "pcs", "polynomial": "gvs", "gvs": "gvs"}
+
+
+class Theories:
+    """The selected models' theories and the reference's, for one robot and its judged `modes`."""
+
+    def __init__(self, robot: Robot, modes: Sequence[JudgedMode]) -> None:
+        selection = robot.selection
+        self.kinds: list[str] = selection.labels("kind").tolist()
+        self._robot = robot
+        self._orders: list[int] = selection.labels("order").tolist()
+        self._names: list[str] = selection.labels("theory").tolist()
+        self._strains = [set(strains.split()) for strains in selection.labels("strains")]
+        self._leaves_plane = any(mode.motion in (ModeClass.bend_y, ModeClass.twist) for mode in modes)
+        self._reference: tuple[str, set[str]] = "", set()
+        if selection.is_reference.any():
+            index = selection.is_reference.argmax()
+            self._reference = self._names[index], self._strains[index]
+        else:
+            with suppress(InputError):
+                spec = selection.origin.reference_spec(robot.labels)
+                self._reference = spec.theory, set(spec.strains)
+
+    def order(self, model: int) -> int:
+        return self._orders[model]
+
+    def is_rod(self, model: int) -> bool:
+        """Whether both it and the reference are built in, so that their strains are known."""
+        return self.kinds[model] in KINDS and self._reference[0] in THEORIES
+
+    def lacking(self, model: int) -> tuple[str, ...]:
+        """The reference's strains that the model lacks, and that the judged motions can have."""
+        if not self.is_rod(model):
+            return ()
+        lacking = self._reference[1] - self._strains[model]
+        return tuple(strain for strain in self._relevant(model) if strain in lacking)
+
+    def is_same(self, model: int) -> bool:
+        """Whether the model would become the reference's continuum at infinite order."""
+        theory, strains = self._reference
+        differing = (strains ^ self._strains[model]) & set(self._relevant(model))
+        return self.is_rod(model) and self._names[model] == theory and not differing
+
+    def across_plane(self, model: int) -> tuple[str, ...]:
+        """The lacking bend out of the model's plane, if the reference has it."""
+        return tuple(strain for strain in self.lacking(model) if strain == "bend_y")
+
+    def richer_twins(self, model: int) -> list[int]:
+        """The models that divide the rod as this one does, and have more of the reference's strains."""
+        kind = self.kinds[model]
+        twins = [
+            other
+            for other, other_kind in enumerate(self.kinds)
+            if _FULL_KINDS.get(other_kind, other_kind) == _FULL_KINDS.get(kind, kind)
+            and self._orders[other] == self._orders[model]
+            and self._strains[other] > self._strains[model]
+            and self.added(model, other)
+        ]
+        return sorted(twins, key=lambda other: len(self._strains[other]))
+
+    def added(self, model: int, other: int) -> tuple[str, ...]:
+        """The model's lacking strains that `other` has."""
+        return tuple(strain for strain in self.lacking(model) if strain in self._strains[other])
+
+    def remedy(self, model: int, strains: Sequence[str]) -> str:
+        """The keys that give the model these strains too, such as `theory = "extensible"`."""
+        own = self._strains[model]
+        needed = own | set(strains)
+        keys = []
+        if needed & set(KINDS[self.kinds[model]].barred[0]):
+            keys.append(f'kind = "{_FULL_KINDS.get(self.kinds[model], "pcs")}"')
+        theory = self._names[model]
+        if not needed <= set(THEORIES[theory]):
+            theory = next(name for name, allowed in THEORIES.items() if needed <= set(allowed))
+        if keys or theory != self._names[model]:
+            keys.append(f'theory = "{theory}"')
+        is_planar = own <= set(PLANAR_STRAINS)
+        if is_planar and not needed <= set(PLANAR_STRAINS):
+            keys.append("spatial = true")
+        if own < set(THEORIES[self._names[model]]) & set(PLANAR_STRAINS if is_planar else STRAINS):
+            listed = ", ".join(f'"{strain}"' for strain in STRAINS if strain in needed)
+            keys.append(f"strains = [{listed}]")
+        return ", ".join(keys)
+
+    def _relevant(self, model: int) -> Sequence[str]:
+        """A planar model needs no other strains for a motion that stays in its plane."""
+        is_planar = self._strains[model] <= set(PLANAR_STRAINS)
+        stays = is_planar and not self._leaves_plane and not self._robot["ignores_load"][model]
+        return PLANAR_STRAINS if stays else STRAINS

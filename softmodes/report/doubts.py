@@ -1,0 +1,80 @@
+"""What puts one robot's decision in doubt."""
+
+import math
+
+from softmodes.choice.ranking import Decision
+from softmodes.choice.rows import ModelRow
+from softmodes.results.selection import Selection
+from softmodes.results.wording import energy_text, listed, modes_text
+from softmodes.schema import ModeClass
+
+
+def cautions(decision: Decision) -> dict[str, str]:
+    """What a reader must know before acting on the decision, by kind, apart from doubts of the reference."""
+    selection = decision.robot.selection
+    asked = energy_text(selection, decision.asked or math.nan)
+    judged = energy_text(selection, decision.energy)
+    found = {}
+    if decision.excess > 0:
+        found["between"] = (
+            f"{asked} was not computed, so the models are judged up to the next energy, {judged}."
+        )
+    if decision.excess < 0:
+        found["beyond"] = f"{asked} is beyond the highest computed energy, {judged}. Extend the study to it."
+    if gaps := [row.model for row in decision.rows if _might_hold(decision, row)]:
+        found["missing"] = f"Missing cells rule out {listed(gaps)}, which might hold with them."
+    if (
+        selection.units("frechet") == "m"
+        and decision.tolerance
+        and decision.tolerance >= decision.robot.length
+    ):
+        found["loose"] = "The tolerance is as long as the rod. A bare number is in metres."
+    if modes := _unjudged_twists(decision):
+        found["twist"] = (
+            f"A twist hardly moves the backbone, so distances say little about {modes_text(modes)}. "
+            "Give a frequency tolerance too."
+        )
+    if _has_one_plane(decision):
+        found["plane"] = (
+            "Only one plane of bending is judged, and the other's first mode may be about as slow. "
+            "Raise `count` in the study's [modes], to compute it."
+        )
+    if decision.criteria.rate and "least_rate" not in selection:
+        found["rate"] = _unknown_rate(selection)
+    return found | decision.cautions
+
+
+def _unjudged_twists(decision: Decision) -> list[int]:
+    """The judged modes in which the best model twists, unless a frequency tolerance covers them."""
+    if decision.best is None or decision.criteria.frequency_tolerance is not None:
+        return []
+    selection = decision.robot.selection
+    classes = decision.robot["mode_class"][selection.models.index(decision.best.model)]
+    return [mode for mode in decision.modes if classes[selection.modes.index(mode)] == ModeClass.twist]
+
+
+def _has_one_plane(decision: Decision) -> bool:
+    """Whether a spatial reference's modes ran out before they left the first frequency, or its plane."""
+    selection = decision.robot.selection
+    study = selection.origin.study
+    computed = study.count if study else len(selection.modes)
+    if not decision.criteria.are_modes_near or computed > 1 or not decision.linear_modes[0].motion:
+        return False
+    strains = " ".join(selection.labels("strains")[selection.is_reference])
+    return "bend_x" in strains and "bend_y" in strains
+
+
+def _unknown_rate(selection: Selection) -> str:
+    lack = "These results have no `least_rate`, so no model is known to be stable at that rate."
+    if "least_rate" not in selection.origin.lacking:
+        return f"{lack} Keep that variable when you select."
+    return f"{lack} To add it and keep the orbits: softmodes run STUDY -o NEW.zarr --reuse THIS.zarr"
+
+
+def _might_hold(decision: Decision, row: ModelRow) -> bool:
+    """Whether nothing but its own failed cells speaks against a model."""
+    most_frechet, most_frequency = decision.limits
+    is_off = row.frechet > most_frechet or row.frequency_error > most_frequency
+    if is_off or row.lacks_mode or row.at_rate == "unstable" or row.deciding is None:
+        return False
+    return row.deciding.is_missing and row.deciding.cause not in ("pending", "no_reference_orbit")

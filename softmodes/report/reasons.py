@@ -1,0 +1,136 @@
+"""Why one model does not hold, in words: where it fails, the cause, and what to try."""
+
+import math
+from decimal import ROUND_CEILING, Context
+
+from softmodes.choice.rows import Cause, Cell, ModelRow
+from softmodes.results.selection import Selection
+from softmodes.results.wording import (
+    distance,
+    energy_text,
+    hertz,
+    listed,
+    modes_text,
+    number,
+    percent,
+)
+
+CAUSES = {
+    Cause.reference_resonance: "a resonance of the reference",
+    Cause.own_resonance: "its own resonance",
+    Cause.static_offset: "a static offset",
+    Cause.missing_strain: "a missing strain",
+    Cause.too_few_coordinates: "too few coordinates",
+    Cause.coarse_reference: "a coarse reference",
+}
+_MISSING = {
+    "pending": "is not computed yet",
+    "not_converged": "did not converge",
+    "unstable_equilibrium": "has no stable equilibrium",
+    "error": "failed with an error",
+    "no_reference_orbit": "has no orbit of the reference",
+    "metric_error": "failed in its metrics",
+}
+
+
+def reason(selection: Selection, row: ModelRow) -> str:
+    """All that is said of a model that does not hold. It follows the label, and lacks its full stop."""
+    sentences = [finding(selection, row), cause_text(selection, row), advice(row).removesuffix(".")]
+    return ". ".join(filter(None, sentences))
+
+
+def finding(selection: Selection, row: ModelRow) -> str:
+    """How far it holds, the cell that decides, and what the rate does to it."""
+    parts = []
+    cell = row.deciding
+    if cell and cell.cause != "no_such_mode":
+        parts += [_reach(selection, row), _failure(selection, row, cell), _resonance(cell)]
+    if row.lacks_mode:
+        parts.append(f"has no {modes_text([row.lacks_mode]).removeprefix('the ')}")
+    if row.at_rate == "unstable":
+        parts.append(f"needs a rate of at least {rate_text(row.least_rate)}")
+    if row.at_rate == "unknown" and not cell:
+        parts.append("has no known least rate")
+    return "; ".join(filter(None, parts))
+
+
+def rate_text(least_rate: float) -> str:
+    """Rounded up, so that the rate shown is enough."""
+    return hertz(float(Context(3, ROUND_CEILING).create_decimal(least_rate)))
+
+
+def _with_tip(selection: Selection, energy: float, amplitude: float) -> str:
+    tip = f" (tip {distance(amplitude, 'm')})" if math.isfinite(amplitude) else ""
+    return energy_text(selection, energy) + tip
+
+
+def _reach(selection: Selection, row: ModelRow) -> str:
+    if row.holds_to > 0:
+        verb = "holds" if row.at_rate in (None, "stable") else "is within the tolerance"
+        return f"{verb} up to {_with_tip(selection, row.holds_to, row.holds_to_amplitude)}"
+    if not row.is_rejected or row.deciding is None:
+        return "is undecided"
+    if math.isnan(row.holds_to):
+        return "fails"
+    return "fails from the lowest energy" if len(selection.energies) > 1 else "holds at no energy"
+
+
+def _failure(selection: Selection, row: ModelRow, cell: Cell) -> str:
+    # One amplitude on a line is enough.
+    amplitude = math.nan if row.holds_to > 0 else cell.tip_amplitude
+    place = f"{modes_text([cell.mode])} at {_with_tip(selection, cell.energy, amplitude)}"
+    if cell.is_missing:
+        return f"{place} {_MISSING[cell.cause]}"
+    text = f"{place} is {_error(selection, cell, cell.value)} off"
+    if cell.cause == "frequency":
+        return f"{text} in frequency"
+    if cell.component:
+        text += f" in {cell.component}"
+    if math.isfinite(cell.s):
+        text += f" at s = {number(cell.s)}"
+    return text
+
+
+def _error(selection: Selection, cell: Cell, value: float) -> str:
+    return percent(value) if cell.cause == "frequency" else distance(value, selection.units("frechet"))
+
+
+def _resonance(cell: Cell) -> str:
+    if not cell.resonance:
+        return "not resonant, but the reference is" if cell.reference_is_resonant else ""
+    harmonic, mode = cell.resonance
+    own = f"resonant ({harmonic}:1 with its mode {mode})"
+    return f"{own}, as is the reference" if cell.reference_is_resonant else own
+
+
+def cause_text(selection: Selection, row: ModelRow) -> str:
+    """Such as "Cause: too few coordinates", with the evidence. It is empty where nothing shows a cause."""
+    found = row.diagnosis
+    if not found.causes or row.deciding is None:
+        return ""
+    offset = distance(found.offset, selection.units("frechet"))
+    change = "shortens" if found.extension < 0 else "lengthens"
+    details = {
+        Cause.static_offset: f"{offset}, as the reference {change} under load" if found.is_axial else offset,
+        Cause.missing_strain: listed(found.strains),
+    }
+    texts = [CAUSES[cause] + (f" ({details[cause]})" if cause in details else "") for cause in found.causes]
+    text = f"Cause: {listed(texts)}"
+    if math.isfinite(found.floor) and not found.is_axial:
+        text += (
+            f"; as the order grows, that error levels off at {_error(selection, row.deciding, found.floor)}"
+        )
+    return text
+
+
+def advice(row: ModelRow) -> str:
+    """A sentence on what to try, or nothing."""
+    found = row.diagnosis
+    if found.instead:
+        return f"Try {found.instead}, which holds."
+    return f"Try {remedy_text(row)}." if found.remedy else ""
+
+
+def remedy_text(row: ModelRow) -> str:
+    """Such as 'pcc-6 with theory = "extensible"'."""
+    return f"{row.diagnosis.applies_to} with {row.diagnosis.remedy}"
