@@ -11,6 +11,7 @@ from typing import Any
 from softmodes.errors import InputError
 from softmodes.store import files
 from softmodes.store.description import holds, intact_record, root_attributes, root_holds
+from softmodes.store.earlier_facts import as_in_release_0_2
 from softmodes.store.files import ROOT_FILE, STUDY_FILE
 from softmodes.store.frame import check_same_study, frame_of, inputs_checksum
 from softmodes.store.layout import Layout
@@ -115,12 +116,13 @@ def _likely_records(
     if written or "study" not in attributes:
         return
     # The attributes hold the study's text. Its files and facts can only be the user's, which needs proof.
+    own["text"] = attributes["study"]
     if "id" in attributes:
-        is_proven = attributes.get("study_checksum") == inputs_checksum(own)
-    else:
-        is_proven = not own["files"]
-    if is_proven:
-        yield own | {"text": attributes["study"]}
+        for record in (own, own | {"facts": as_in_release_0_2(own["facts"])}):
+            if attributes.get("study_checksum") == inputs_checksum(record):
+                yield record
+    elif not own["files"]:
+        yield own
 
 
 def _layout(path: Path, root: dict[str, Any], study: Study) -> Layout:
