@@ -1,6 +1,6 @@
 """Results that are right for a model, where a reader could still draw a wrong conclusion."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,9 @@ class Caution:
 
     A count of its cases is followed by `noun` and `counted`. `sentence` tells of one model, given its `label`
     and the variable's `peak`; without one, rankings pass it over. A remark is no warning in a call or a run.
+
+    Both texts may hold `{figures}`, which words the worst case from `variable` and `details`, of one shape.
+    `counted` may name the `{modes}` in which it holds.
     """
 
     name: str
@@ -25,14 +28,51 @@ class Caution:
     sentence: str = ""
     limit: float = 0
     is_remark: bool = False
+    #: A model's flag, without which it does not hold.
+    only_if: str = ""
+    figures: Callable[[Mapping[str, float]], str] | None = None
+    details: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """All that it reads."""
+        return tuple(filter(None, [self.variable, self.only_if, *self.details]))
 
     def where(self, values: Any) -> np.ndarray:
         """Where it holds, given anything that has its variable by name."""
-        return np.asarray(values[self.variable]) > self.limit
+        holds = np.asarray(values[self.variable]) > self.limit
+        if not self.only_if:
+            return holds
+        # A model's dimensions come before a cell's.
+        return (holds.T & (np.asarray(values[self.only_if]).T > 0)).T
 
 
-#: Above this peak strain, a linear material is a poor description of an elastomer.
+def _axial_figures(case: Mapping[str, float]) -> str:
+    return f"the axial force reaches {case['axial_strain']:.0%} of EA"
+
+
+def _theory_figures(case: Mapping[str, float]) -> str:
+    if np.isinf(case["theory_error"]):
+        return "a Cosserat rod finds no stable shape under these loads"
+    shift = case["cosserat_frequency_shift"]
+    return (
+        f"a Cosserat rod's tip rests {_short(1e3 * case['cosserat_tip_shift'])} mm away, and its first "
+        f"frequency is {_short(100 * abs(shift))}% {'lower' if shift < 0 else 'higher'}"
+    )
+
+
+def _short(value: float) -> str:
+    """To two digits, and no finer than a thousandth."""
+    return f"{round(float(f'{value:.2g}'), 3):g}"
+
+
+#: Above this peak strain, an elastomer is far from linear, and few fitted laws have been tested.
 _STRAIN_LIMIT = 0.5
+#: Above this axial strain, a rod that cannot stretch has the wrong length.
+_AXIAL_LIMIT = 0.1
+#: A theory is too poor if the first frequency is off by this share, or the tip by this share of the length.
+_THEORY_LIMIT = 0.02
+_USE_COSSERAT = 'Use a Cosserat reference, such as kind = "gvs"'
 RESONANT = Caution(
     "resonant",
     "is_resonant",
@@ -78,9 +118,31 @@ CAUTIONS = (
         "peak_strain",
         "orbit",
         f" with a `peak_strain` above {_STRAIN_LIMIT:.0%}, which is too large for a linear material to be "
-        "believed.",
-        "The strain in {label} reaches {peak:.0%}: too far for a linear material.",
+        "believed. Check that the material's law holds that far.",
+        "The strain in {label} reaches {peak:.0%}: too far for a linear material. Check that the material's "
+        "law holds that far.",
         limit=_STRAIN_LIMIT,
+    ),
+    Caution(
+        "stretched",
+        "axial_strain",
+        "orbit",
+        f" of {{modes}} with an `axial_strain` above {_AXIAL_LIMIT:.0%} in a model that cannot stretch: "
+        '{figures}. Try theory = "extensible".',
+        "In {label}, {figures}, but that model cannot stretch. See axial_strain.",
+        limit=_AXIAL_LIMIT,
+        only_if="is_inextensible",
+        figures=_axial_figures,
+    ),
+    Caution(
+        "theory",
+        "theory_error",
+        "robot",
+        f" for which the reference's theory is too poor: {{figures}}. {_USE_COSSERAT}.",
+        f"The theory of {{label}} is too poor for this robot: {{figures}}. {_USE_COSSERAT}.",
+        limit=_THEORY_LIMIT,
+        figures=_theory_figures,
+        details=("cosserat_tip_shift", "cosserat_frequency_shift"),
     ),
     Caution(
         "slack",
@@ -99,9 +161,15 @@ def model_cautions(label: str, read: Callable[[str], np.ndarray]) -> dict[Cautio
     """The sentences on one model. `read` gives a variable over the cells of interest."""
     found = {}
     for caution in CAUTIONS:
-        peak = np.nanmax(read(caution.variable), initial=0)
-        if caution.sentence and peak > caution.limit:
-            found[caution] = caution.sentence.format(label=label, peak=peak)
+        peak = np.nanmax(np.ravel(read(caution.variable)), initial=0)
+        if not caution.sentence or peak <= caution.limit:
+            continue
+        if caution.only_if and not np.any(read(caution.only_if)):
+            continue
+        worst = np.nanargmax(read(caution.variable))
+        case = {name: np.ravel(read(name))[worst] for name in (caution.variable, *caution.details)}
+        figures = caution.figures(case) if caution.figures else ""
+        found[caution] = caution.sentence.format(label=label, peak=peak, figures=figures)
     return found
 
 
@@ -110,7 +178,10 @@ def unknown_caution(lacking: Iterable[str]) -> str:
     names = sorted({caution.variable for caution in CAUTIONS}.intersection(lacking))
     if not names:
         return ""
-    return f"This store is older than {', '.join(names)}, so that is unknown. A new run with --reuse adds it."
+    return (
+        f"This store is older than {', '.join(names)}, so whether that calls for a warning is unknown. "
+        "A new run with --reuse finds out."
+    )
 
 
 def unit_caution(rod: Rod) -> str:

@@ -85,6 +85,8 @@ class BranchRequest:
     energies: tuple[float, ...]
     solver: SolverSettings = field(default_factory=SolverSettings)
     metrics: MetricSettings = field(default_factory=MetricSettings)
+    #: Whether other models are judged by this one, so that its theory is checked. No orbit depends on it.
+    is_reference: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

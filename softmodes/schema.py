@@ -96,9 +96,11 @@ BRANCH_VARIABLES = {
     "equilibrium": Variable((*MODEL, "dof"), "1", "configuration at the equilibrium, in model coordinates"),
     "is_buckled": Variable(MODEL, "1", "the load passed a point of buckling", "int8", Flag),
     "ignores_load": Variable(MODEL, "1", "a planar model omits a load across its plane", "int8", Flag),
+    "is_inextensible": Variable(MODEL, "1", "the model is a rod that cannot stretch", "int8", Flag),
     "mass_condition": Variable(MODEL, "1", "condition number of the mass matrix"),
     "mass_condition_scaled": Variable(MODEL, "1", "condition number of the mass matrix with a unit diagonal"),
     "top_frequency": Variable(MODEL, "Hz", "highest linear frequency"),
+    "least_rate": Variable(MODEL, "Hz", "lowest rate at which fourth-order Runge-Kutta is stable at rest"),
     "linear_frequency": Variable(BRANCH, "Hz", "linear frequency"),
     "mode_class": Variable(BRANCH, "1", "dominant motion of the linear mode", "int8", ModeClass),
     "own_mode": Variable(BRANCH, "1", "the model's own mode number, or 0 if it has none", "int32"),
@@ -110,6 +112,8 @@ BRANCH_VARIABLES = {
     "purity": Variable(CELL, "1", "share of the fundamental in the mean squared speed"),
     "residual": Variable(CELL, "1", "relative error in the equations of motion"),
     "peak_strain": Variable(CELL, "1", "largest strain in the material"),
+    "axial_strain": Variable(CELL, "1", "largest axial force over EA"),
+    "orbit_damping": Variable(CELL, "1", "damping ratio that the robot's damping would give the orbit"),
     "is_slack": Variable(CELL, "1", "a tendon would go slack", "int8", Flag),
     "resonance_harmonic": Variable(CELL, "1", "strongest higher harmonic, or 0 if there is none", "int32"),
     "resonance_mode": Variable(CELL, "1", "the model's own linear mode that carries that harmonic", "int32"),
@@ -118,8 +122,14 @@ BRANCH_VARIABLES = {
     "message": Variable(CELL, "1", "why there is no orbit, or no Floquet multipliers", "str"),
     "status": Variable(CELL, "1", "status of the orbit", "int8", Status),
 }
-#: What it also holds in a study with a reference.
-REFERENCE_VARIABLES = {
+#: What the reference's first branch also holds: a Cosserat rod, against a rod of the reference's theory.
+THEORY_VARIABLES = {
+    "theory_error": Variable(MODEL, "1", "the larger of the two shifts, with the tip's over the length"),
+    "cosserat_tip_shift": Variable(MODEL, "m", "how far a Cosserat rod's tip rests from this theory's"),
+    "cosserat_frequency_shift": Variable(MODEL, "1", "a Cosserat rod's first frequency over its own, less 1"),
+}
+#: What only a study with a reference holds.
+REFERENCE_VARIABLES = THEORY_VARIABLES | {
     "static_error": Variable(MODEL, "m", "largest distance from the reference's backbone at the equilibrium"),
 }
 STABILITY_VARIABLES = {

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from softmodes.analysis.damping import orbit_damping
 from softmodes.analysis.prepared import Prepared
-from softmodes.analysis.sampling import peak, rest_to_rest
+from softmodes.analysis.sampling import peak, rest_to_rest, rest_to_rest_state
 from softmodes.records import Orbit
 
 #: An orbit is resonant if its strongest higher harmonic has this share of the mean squared speed,
@@ -14,6 +15,8 @@ RESONANT_SHARE = 0.01
 #: and lies within this share of the linear frequency of another mode, which carries it.
 RESONANT_DETUNING = 0.25
 _SAMPLES = 128
+#: Forces cost more than positions. This count includes the quarter period.
+_FORCE_SAMPLES = 33
 _ROUNDING = 1e-18
 _TIP = np.ones(1)
 
@@ -34,6 +37,7 @@ def describe_all(prepared: Prepared, index: int, orbits: Sequence[Orbit]) -> dic
     system = prepared.system
     q = np.hstack([rest_to_rest(orbit, _SAMPLES) for orbit in orbits])
     tip = system.position(q, _TIP)[0] - prepared.tip
+    states = np.concatenate([rest_to_rest_state(orbit, _FORCE_SAMPLES) for orbit in orbits], axis=2)
     omega = np.array([orbit.omega for orbit in orbits])
     amplitudes = np.zeros((len(orbits), 3 + max(orbit.harmonics[-1] for orbit in orbits), len(q)))
     for row, orbit in zip(amplitudes, orbits, strict=True):
@@ -50,6 +54,8 @@ def describe_all(prepared: Prepared, index: int, orbits: Sequence[Orbit]) -> dic
         "generator": np.array([orbit.generator for orbit in orbits]),
         "tip_amplitude": np.sqrt(peak((tip * tip).sum(axis=0).reshape(-1, _SAMPLES))),
         "peak_strain": system.strain(q).reshape(-1, _SAMPLES).max(axis=1),
+        "axial_strain": peak(system.axial_strain(states).reshape(-1, _FORCE_SAMPLES)),
+        "orbit_damping": np.array([orbit_damping(prepared, orbit) for orbit in orbits]),
         "is_slack": system.tension(q).reshape(-1, _SAMPLES).min(axis=1) < 0,
         "purity": shares[:, 1],
         "resonance_harmonic": np.where(share > _ROUNDING, harmonic, 0),

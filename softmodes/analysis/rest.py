@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from softmodes.analysis.damping import least_rate
 from softmodes.analysis.pairing import Pair
 from softmodes.analysis.prepared import Prepared, prepare
 from softmodes.analysis.task_space import task_space
+from softmodes.analysis.theory import theory_values
 from softmodes.errors import ModelError
 from softmodes.records import BranchRequest
 from softmodes.schema import BRANCH_VARIABLES, REFERENCE_VARIABLES
@@ -36,10 +38,14 @@ def linear_values(request: BranchRequest, prepared: Prepared, partner: Pair | No
         "equilibrium": q,
         "is_buckled": prepared.equilibrium.is_buckled,
         "ignores_load": request.model.ignores_load,
+        "is_inextensible": prepared.system.is_rod and "stretch" not in request.model.strains,
         "mass_condition": prepared.conditions[0],
         "mass_condition_scaled": prepared.conditions[1],
         "top_frequency": prepared.modes.omega[-1] / (2 * np.pi),
+        "least_rate": least_rate(prepared),
     }
+    if request.is_reference and request.mode == 1:
+        values |= theory_values(request.model)
     if reference := numbering(request, strict=False):
         values["static_error"] = static_distance(prepared, reference, metrics.points)
     if partner is not None:

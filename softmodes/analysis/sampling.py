@@ -13,12 +13,14 @@ def rest_to_rest(orbit: Orbit, count: int) -> np.ndarray:
     return orbit.amplitudes.T @ _cosines(tuple(orbit.harmonics.tolist()), count)
 
 
+def rest_to_rest_state(orbit: Orbit, count: int) -> np.ndarray:
+    """The state (3, n, count) at the same steps."""
+    return _state(orbit, _even_waves(tuple(orbit.harmonics.tolist()), count))
+
+
 def off_grid_state(orbit: Orbit) -> np.ndarray:
     """The state (3, n, m) at enough phases to see every harmonic, none of which a solver uses."""
-    state = orbit.amplitudes.T @ _off_grid_waves(tuple(orbit.harmonics.tolist()))
-    state[1] *= orbit.omega
-    state[2] *= orbit.omega**2
-    return state
+    return _state(orbit, _off_grid_waves(tuple(orbit.harmonics.tolist())))
 
 
 def peak(samples: np.ndarray) -> np.ndarray:
@@ -29,6 +31,18 @@ def peak(samples: np.ndarray) -> np.ndarray:
     slope = after - before
     rise = np.divide(slope**2, -8 * (before + after), out=np.zeros_like(samples), where=is_summit)
     return (samples + rise).max(axis=-1)
+
+
+def _state(orbit: Orbit, waves: np.ndarray) -> np.ndarray:
+    state = orbit.amplitudes.T @ waves
+    state[1] *= orbit.omega
+    state[2] *= orbit.omega**2
+    return state
+
+
+@lru_cache(maxsize=64)
+def _even_waves(harmonics: tuple[int, ...], count: int) -> np.ndarray:
+    return Orbit(1.0, np.array(harmonics), np.eye(len(harmonics))).state(np.linspace(0, np.pi, count))
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """One mode's connected branch, with every orbit checked and measured: the work of one task."""
 
 import time
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,24 @@ def trace_branch(request: BranchRequest, strict: bool = False) -> Branch:
     energies = np.array([row.energy for row in rows])
     orbits = Orbits.pack([row.orbit for row in rows])
     return Branch(energies, values, orbits, {"solve": time.perf_counter() - start})
+
+
+def completed_trace(request: BranchRequest, trace: Branch) -> Branch:
+    """An older store's trace, with the variables that it lacks measured on its orbits."""
+    prepared = prepare(request.model)
+    partner = pair(prepared, numbering(request, strict=False), request.mode)
+    assert partner is not None
+    cells = []
+    for index, energy in enumerate(trace.energies.tolist()):
+        orbit = trace.orbits[index]
+        assert orbit is not None
+        cells.append(describe(check(prepared, orbit, energy).prepared, partner.position, orbit))
+    added = {
+        name: np.array([cell.get(name, variable.fill) for cell in cells], variable.dtype)
+        for name, variable in TRACE_VARIABLES.items()
+        if name not in trace.values
+    }
+    return replace(trace, values=trace.values | added)
 
 
 def _follow(request: BranchRequest, base: Prepared, partner: Pair, rows: list[_Row]) -> None:

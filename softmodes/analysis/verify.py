@@ -19,7 +19,7 @@ from softmodes.errors import ModelError
 from softmodes.metrics.declared import METRIC_VARIABLES
 from softmodes.motion.flow import Flow, FlowError
 from softmodes.records import Branch, BranchRequest, Orbit
-from softmodes.schema import MetricStatus, Status
+from softmodes.schema import THEORY_VARIABLES, MetricStatus, Status
 from softmodes.system import at_rest
 
 #: The integrated motion may stray from the series by this share of its size, and its energy from the label.
@@ -29,6 +29,8 @@ VALUE_TOLERANCE, COPY_TOLERANCE = 1e-6, 1e-12
 #: The motion is compared with the series at this many steps over half a period.
 _STOPS = 32
 _ROUNDING = 1e-13
+#: These come from differences, so they are exact to an amount and not to a share.
+_FLOORS = {"axial_strain": 1e-9} | dict.fromkeys(THEORY_VARIABLES, 1e-9)
 #: Stored variables that are not compared: texts, and those that rounding decides or that others stand for.
 UNCHECKED = {
     *("message", "metric_message", "residual", "resonance_harmonic", "resonance_mode", "mode_match"),
@@ -139,7 +141,8 @@ def _cell_faults(case: Case, cell: int, outcome: CaseOutcome) -> Iterator[tuple[
         del found["is_resonant"]  # A trace does not say which of the model's own modes it is.
     for name in found:
         if name in stored and name not in copies and name not in UNCHECKED:
-            faults.append(_difference(name, stored[name][cell], float(found[name]), VALUE_TOLERANCE, 0.0))
+            floor = _FLOORS.get(name, 0.0)
+            faults.append(_difference(name, stored[name][cell], float(found[name]), VALUE_TOLERANCE, floor))
     yield from ((cell, fault) for fault in faults if fault)
 
 
@@ -190,6 +193,8 @@ def _branch_faults(case: Case, outcome: CaseOutcome) -> Iterator[tuple[int | Non
 
 def _linear_faults(request: BranchRequest, stored: Mapping[str, np.ndarray]) -> Iterator[str]:
     prepared = prepare(request.model)
+    # Mode 1 brings the check of a reference's theory, and a sample may hold only other modes.
+    request = replace(request, mode=1)
     for name, value in linear_values(request, prepared, Pair(int(stored["own_mode"]) - 1)).items():
         # The modes are not paired again, so the pair's own values are unknown.
         if name not in stored or name in UNCHECKED or name == "is_mispaired":
@@ -203,7 +208,9 @@ def _linear_floor(name: str, value: np.ndarray, prepared: Prepared) -> Any:
     omega = prepared.modes.omega
     if name == "mass_condition":
         return 1e-14 * value**2
-    if name == "top_frequency":  # The eigenvalues are exact relative to the lowest mode's.
+    if name in _FLOORS:
+        return _FLOORS[name]
+    if name in ("top_frequency", "least_rate"):  # The eigenvalues are exact relative to the lowest mode's.
         return 1e-14 * value * (omega[-1] / omega[0]) ** 2
     if name == "static_error":  # It is a difference of positions.
         return 1e-9 * np.abs(prepared.tip).max() + _ROUNDING
@@ -254,8 +261,7 @@ def _difference(
 ) -> str:
     """A sentence on the first entry that differs, or "". NaN equals only NaN."""
     stored, found = np.asarray(stored), np.asarray(found)
-    is_close = np.abs(stored - found) <= tolerance * np.abs(found) + floor
-    is_equal = is_close | (np.isnan(stored) & np.isnan(found))
+    is_equal = np.isclose(stored, found, rtol=tolerance, atol=np.nan_to_num(floor), equal_nan=True)
     if is_equal.all():
         return ""
     index = tuple(np.argwhere(~is_equal)[0].tolist())

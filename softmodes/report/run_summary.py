@@ -4,8 +4,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from softmodes.cautions import CAUTIONS, theory_caution, unknown_caution
+from softmodes.cautions import unknown_caution
 from softmodes.report.error_table import ERROR_COLUMNS, aligned, error_cells, starred
+from softmodes.results.notices import theory_notes
 from softmodes.results.summary import Summary
 from softmodes.results.wording import counted, distance
 from softmodes.store.reader import Store
@@ -20,7 +21,7 @@ def run_summary(store: Store, summary: Summary) -> str:
     notes = cautions(summary, remarks=True)
     if summary.traces:
         notes.append(f"{counted(summary.traces, 'trace')} stored.")
-    notes += _theories(store.study)
+    notes += theory_notes(store.study, store.study.labels["model"]).values()
     notes += filter(None, [unknown_caution(store.lacking)])
     notes += [f"Warning: {text}" for text in cautions(summary)]
     parts = [
@@ -50,22 +51,7 @@ def failures(summary: Summary) -> list[str]:
 
 def cautions(summary: Summary, remarks: bool = False) -> list[str]:
     """A sentence with the count of each warning that has any cases, or of each remark."""
-    return [
-        counted(summary.cautions[caution], caution.noun) + caution.counted
-        for caution in CAUTIONS
-        if summary.cautions[caution] and caution.is_remark == remarks
-    ]
-
-
-def _theories(study: Study) -> list[str]:
-    if study.reference is None:
-        return []
-    labels = study.labels
-    found = []
-    for model in study.candidates:
-        pair = [model, study.reference]
-        found.append(theory_caution(labels["family"][model], labels["theory"][pair], labels["strains"][pair]))
-    return list(filter(None, dict.fromkeys(found)))
+    return list(summary.cautions.sentences(remarks).values())
 
 
 def _errors(study: Study, summary: Summary) -> list[str]:

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 
 import numpy as np
 
-from softmodes.cautions import CAUTIONS, Caution
+from softmodes.cautions import CAUTIONS
 from softmodes.codec import Key
+from softmodes.results.notices import CautionCases
 from softmodes.schema import FAILED, MetricStatus, Status
 from softmodes.store.reader import Store
 from softmodes.tasks import TRACES
@@ -29,7 +31,7 @@ class Summary:
     cells: Counter[str] = field(default_factory=Counter)
     metric_cells: Counter[str] = field(default_factory=Counter)
     #: The cases of each caution whose variable the store has.
-    cautions: Counter[Caution] = field(default_factory=Counter)
+    cautions: CautionCases = field(default_factory=CautionCases)
     traces: int = 0
     failed_traces: int = 0
     causes: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)
@@ -50,13 +52,11 @@ def summarize(store: Store) -> Summary:
     """Count the cells by status and by caution, and find the worst errors and the causes of failures."""
     study = store.study
     summary = Summary()
-    wanted = ["status", "metric_status", *_ERRORS, *(caution.variable for caution in CAUTIONS)]
+    wanted = ["status", "metric_status", *_ERRORS, *(name for c in CAUTIONS for name in c.variables)]
     held = [name for name in wanted if name in study.variables]
     for block, (points, data) in enumerate(store.blocks(held)):
         summary.cells.update({status.name: int((data["status"] == status).sum()) for status in Status})
-        for caution in CAUTIONS:
-            if caution.variable in data:
-                summary.cautions[caution] += int(caution.where(data).sum())
+        summary.cautions.add(data, range(1, study.count + 1), partial(_place, store, points))
         for status in FAILED:
             _add_causes(summary, store, block, data["status"] == status, "message", status.name)
         for point, place in product(points, TRACES.places(study)):
@@ -64,6 +64,10 @@ def summarize(store: Store) -> Summary:
         if study.reference is not None:
             _add_metrics(summary, store, block, data)
     return summary
+
+
+def _place(store: Store, points: list[int], row: int) -> str:
+    return store.study.robots.where(points[row])
 
 
 def _add_metrics(summary: Summary, store: Store, block: int, data: dict[str, np.ndarray]) -> None:

@@ -63,7 +63,8 @@ def ensure_store(path: Path, study: Study, mend: bool = False) -> Store:
             _create(path, study)
         store = existing_store(path, study)
     assert store is not None
-    store.study = replace(study, variables=store.study.variables)  # The same results, and this run's [tasks].
+    # The store's own results and energies, and this run's [tasks].
+    store.study = replace(study, variables=store.study.variables, top_energies=store.study.top_energies)
     return store
 
 

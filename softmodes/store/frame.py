@@ -14,6 +14,7 @@ from softmodes.store.files import ROOT_FILE, STUDY_FILE, checksum
 from softmodes.store.layout import Layout
 from softmodes.study import Study
 from softmodes.study.changes import differences
+from softmodes.study.doubts import DOUBTS
 
 
 def frame_of(
@@ -38,8 +39,9 @@ def frame_of(
 
 
 def inputs_checksum(record: dict[str, Any]) -> str:
-    """Of what a study's record holds besides its text."""
-    return checksum([record["files"], record["facts"]])
+    """Of what a study's record holds besides its text. No result depends on its doubts."""
+    facts = {key: fact for key, fact in record["facts"].items() if key != DOUBTS}
+    return checksum([record["files"], facts])
 
 
 def check_same_study(path: Path, stored: Study, study: Study) -> None:

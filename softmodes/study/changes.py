@@ -25,10 +25,17 @@ def differences(old: Study, new: Study) -> Iterator[str]:
                 break
     yield from _models(old, new)
     yield from _values("[modes] count", old.count, new.count)
-    yield from _values("[modes] energy_unit", old.energy_unit, new.energy_unit)
+    # The top energies follow from the amplitude, but for another machine's rounding. The stored ones hold.
+    yield from _values("[modes] amplitude_max", _amplitude(old), _amplitude(new))
+    if not (old.amplitude_max or new.amplitude_max):
+        yield from _values("[modes] energy_unit", old.energy_unit, new.energy_unit)
     yield from _lists("[modes] energies", old.energies.tolist(), new.energies.tolist())
     yield from _values("[solver]", old.solver, new.solver)
     yield from _values("[metrics]", old.metrics, new.metrics)
+
+
+def _amplitude(study: Study) -> str | None:
+    return None if study.amplitude_max is None else str(study.amplitude_max)
 
 
 def _written(study: Study) -> str:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,20 +10,21 @@ from typing import Any
 import numpy as np
 
 from softmodes import schema
-from softmodes.cautions import unit_caution
-from softmodes.errors import InputError, SoftmodesWarning, check_keys, choice, located, show, suggestion
+from softmodes.analysis.amplitude import Amplitude, read_amplitude
+from softmodes.errors import InputError, check_keys, choice, located, show, suggestion
 from softmodes.examples import EXAMPLES, example_path
 from softmodes.specs.code import forget_modules
 from softmodes.specs.settings import MAX_ENERGIES, MetricSettings, SolverSettings, read_energies
 from softmodes.specs.units import ENERGY, Measure, count, quantity
+from softmodes.study.amplitudes import find_top_energies
+from softmodes.study.doubts import DOUBTS, check_robots, gathered
 from softmodes.study.entries import read_models
-from softmodes.study.overrides import check_overrides
 from softmodes.study.robots import Robots
 from softmodes.study.source import Source
 from softmodes.study.study import Study
 from softmodes.study.text import MAX_TOML_BYTES, parse_toml, read_text, section
 from softmodes.tasks import asked_variables
-from softmodes.tasks.recipe import TaskSettings
+from softmodes.tasks.recipe import TOP_ENERGY, NoEnergy, TaskSettings
 
 MAX_MODES = 200
 MAX_CELLS = 200_000_000
@@ -32,6 +32,8 @@ MAX_CELLS = 200_000_000
 MAX_VALUES_PER_ROBOT = 100_000_000
 _TABLES = ("robot", "materials", "models", "reference", "modes", "metrics", "solver", "sweep", "tasks")
 _SCALED_ENERGY = Measure("1", 'number, since energy_unit = "EI/L"')
+_SHARE_OF_TOP = Measure("1", 'share of the top energy, such as "10%", since there is an amplitude_max')
+_MODES_KEYS = ("count", "energies", "energy_max", "amplitude_max", "energy_step", "energy_unit")
 
 
 def read_study(study: str | os.PathLike[str]) -> Study:
@@ -41,21 +43,22 @@ def read_study(study: str | os.PathLike[str]) -> Study:
     path = Path(name).expanduser()
     if not os.path.isfile(path) and name.lower() in EXAMPLES:
         path = example_path(name)
-    with located(f"{name}:"):
+    with gathered(name) as doubts, located(f"{name}:"):
         if not os.path.exists(path) and not path.suffix:
             raise InputError(f"is neither a file nor an example. {suggestion(name, EXAMPLES)}")
         parsed = _parse(Source(name, read_text(path, MAX_TOML_BYTES), folder=path.parent))
         _check_size(parsed)
+        check_robots(parsed.robots, name)
+        parsed = _with_top_energies(parsed)
         parsed.coordinates  # noqa: B018 - builds, and so checks, every robot
-        check_overrides(parsed.robots, name)
-    if caution := unit_caution(parsed.robots[0]):
-        warnings.warn(f"{name}: {caution}", SoftmodesWarning, stacklevel=3)
+    parsed.source.facts[DOUBTS] = doubts
     return parsed
 
 
 def restore_study(record: Mapping[str, Any]) -> Study:
     """The study that `Source.record` describes. No file is read and no user's code is run."""
-    return _parse(Source(record["name"], record["text"], record["files"], record["facts"]))
+    source = Source(record["name"], record["text"], record["files"], record["facts"])
+    return _with_top_energies(_parse(source))
 
 
 def _parse(source: Source) -> Study:
@@ -64,7 +67,9 @@ def _parse(source: Source) -> Study:
     robots = Robots(tables, source)
     robot = robots[0]
     with located("[modes]"):
-        mode_count, energies, unit = _read_modes(tables.get("modes", {}), source.defaults("modes"))
+        modes = section(tables.get("modes", {}), _MODES_KEYS)
+        amplitude = _read_amplitude(modes, "reference" in tables)
+        mode_count, energies, unit = _read_modes(modes, source.defaults("modes"))
     with located("[solver]"):
         keys = section(tables.get("solver", {}), ("method", "stability", "trace"))
         solver = SolverSettings(**source.defaults("solver") | keys)
@@ -83,18 +88,44 @@ def _parse(source: Source) -> Study:
             **source.defaults("metrics") | keys, spatial=any(model.spatial for model in models)
         )
     labels = schema.labels(models, reference, mode_count, energies, solver, metrics)
-    study = Study(
-        entries, reference, mode_count, energies, unit, solver, metrics, tasks, labels, {}, source, robots
-    )
+    settings = mode_count, energies, unit, solver, metrics, tasks
+    study = Study(entries, reference, *settings, labels, {}, {}, source, robots, amplitude)
     return replace(study, variables=asked_variables(study))
 
 
-def _read_modes(value: object, defaults: Mapping[str, Any]) -> tuple[int, np.ndarray, str]:
-    table = section(value, ("count", "energies", "energy_max", "energy_step", "energy_unit"))
+def _with_top_energies(study: Study) -> Study:
+    """They are facts, so a store never solves for them again."""
+    amplitude = study.amplitude_max
+    if amplitude is None or study.reference is None:
+        return study
+    reference = study.entries[study.reference]
+    found = study.source.fact("top energies", lambda: find_top_energies(study.robots, reference, amplitude))
+    tops = [top if isinstance(top, float) else NoEnergy(*top) for top in found]
+    return replace(study, top_energies=dict(enumerate(tops)))
+
+
+def _read_amplitude(table: Mapping[str, Any], has_reference: bool) -> Amplitude | None:
+    if "amplitude_max" not in table:
+        return None
+    for key in ("energies", "energy_max", "energy_unit"):
+        if key in table:
+            raise InputError(f'has "amplitude_max", so it cannot have "{key}" too')
+    if not has_reference:
+        raise InputError(
+            "amplitude_max is that of the reference's first mode, and there is no [reference]. "
+            'Add one, or give "energy_max"'
+        )
+    return read_amplitude(table["amplitude_max"])
+
+
+def _read_modes(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[int, np.ndarray, str]:
     if "count" not in table:
         raise InputError('needs "count", the number of modes')
     unit = choice("energy_unit", table.get("energy_unit", defaults["energy_unit"]), ("j", "ei/l")).upper()
     measure = ENERGY if unit == "J" else _SCALED_ENERGY
+    if "amplitude_max" in table:
+        unit, measure = TOP_ENERGY, _SHARE_OF_TOP
+        table = {**table, "energy_max": 1.0}
     if "energies" in table:
         if "energy_max" in table or "energy_step" in table:
             raise InputError('has "energies", so it cannot have "energy_max" or "energy_step" too')
@@ -105,11 +136,11 @@ def _read_modes(value: object, defaults: Mapping[str, Any]) -> tuple[int, np.nda
         if not 1 - 1e-9 <= top / step <= MAX_ENERGIES:
             raise InputError(
                 f"energy_step = {show(table['energy_step'])}: expected a step that gives from 1 to the "
-                f"limit of {MAX_ENERGIES} energies up to energy_max"
+                f"limit of {MAX_ENERGIES} energies up to the highest"
             )
         energies = [*(step * np.arange(1, math.ceil(top / step - 1e-9))), top]
     else:
-        raise InputError('needs "energy_max" or "energies"')
+        raise InputError('needs "energy_max", "amplitude_max" or "energies"')
     return count("count", table["count"], MAX_MODES), read_energies(energies, measure), unit
 
 

@@ -1,17 +1,20 @@
 """A study, as the specs that it stands for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from softmodes import schema
+from softmodes.analysis.amplitude import Amplitude
 from softmodes.errors import InputError
 from softmodes.records import BranchRequest
 from softmodes.schema import Variable
 from softmodes.specs.custom import FactoryModel
 from softmodes.specs.model import RodModel
 from softmodes.specs.robot import ROBOT_KEYS
+from softmodes.study.doubts import recorded_doubts
 from softmodes.study.robots import Robots
 from softmodes.study.source import Source
 from softmodes.tasks.recipe import Recipe
@@ -31,11 +34,23 @@ class Study(Recipe):
 
     source: Source
     robots: Robots
+    amplitude_max: Amplitude | None
 
     @cached_property
     def recipe(self) -> Recipe:
         """The study without its robots and its files."""
         return Recipe(*(getattr(self, field.name) for field in fields(Recipe)))
+
+    def recipe_for(self, points: Iterable[int]) -> Recipe:
+        """The `recipe` with the top energies of these robots alone, so that a task stays small."""
+        if not self.top_energies:
+            return self.recipe
+        return replace(self.recipe, top_energies={point: self.top_energies[point] for point in points})
+
+    @property
+    def doubts(self) -> list[str]:
+        """The warnings on how the study is written."""
+        return recorded_doubts(self.source, self.robots)
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -58,7 +73,7 @@ class Study(Recipe):
 
     def requests(self, point: int) -> dict[tuple[int, int], BranchRequest]:
         """The request of each (model, mode) at this point."""
-        return self.robot_requests(self.robots[point])
+        return self.robot_requests(point, self.robots[point])
 
     @cached_property
     def coordinates(self) -> dict[str, tuple[Variable, np.ndarray]]:
@@ -81,7 +96,7 @@ class Study(Recipe):
         values = np.empty((len(self.robots), len(_CONSTANTS) + 1))
         segmented = any(entry.options.get("segments", "uniform") != "uniform" for entry in self.entries)
         for point, robot in enumerate(self.robots):
-            values[point] = [*(getattr(robot, name) for name in _CONSTANTS), self.energy_scale(robot)]
+            values[point] = [*(getattr(robot, name) for name in _CONSTANTS), self.energy_scale(point, robot)]
             # Nothing else about a robot can make a model invalid that was valid for the first one.
             if segmented or any(section.poisson_ratio is None for section in robot.sections):
                 try:

@@ -11,7 +11,7 @@ from softmodes.codec import Key
 from softmodes.records import Branch, BranchRequest, Orbits
 from softmodes.schema import FAILED, Status, Variable
 from softmodes.tasks.kind import Item, ResultKind, Results, RobotRecords
-from softmodes.tasks.recipe import Recipe
+from softmodes.tasks.recipe import NoEnergy, Recipe
 
 #: In a study of so few branches, the overhead of a task for each adds up to less than a second.
 UNPACKED_BRANCHES = 200
@@ -45,6 +45,8 @@ class Branches(ResultKind):
         return old.mode == request.mode or old.reference != request.reference
 
     def items(self, robot: RobotRecords, key: Key) -> list[Item]:
+        if isinstance(robot.recipe.top_energies.get(key.point), NoEnergy):
+            return []
         known = filter(None, [robot.record(self, key), *robot.reusable(self, key)])
         return [Item(self, "branch", key, self.request(robot, key), tuple(known))]
 
@@ -55,10 +57,7 @@ class Branches(ResultKind):
         return codec.encode_branch(self.number, item.key, compute_branch(item.request, known))
 
     def failure(self, item: Item, message: str) -> bytes:
-        size = len(item.request.energies)
-        values = {"status": np.full(size, Status.error, np.int8), "message": np.full(size, message, object)}
-        branch = Branch(np.array(item.request.energies), values, Orbits.pack([None] * size))
-        return codec.encode_branch(self.number, item.key, branch)
+        return self._without_orbits(item.key, item.request, Status.error, message)
 
     def split(self, item: Item) -> list[Item]:
         # A backbone's orbits do not depend on each other. Shooting reaches each energy from the one before.
@@ -70,6 +69,8 @@ class Branches(ResultKind):
         ]
 
     def assemble(self, robot: RobotRecords, key: Key, results: Results) -> bytes | None:
+        if isinstance(top := robot.recipe.top_energies.get(key.point), NoEnergy):
+            return self._without_orbits(key, self.request(robot, key), *top)
         record = results[0][1] if len(results) == 1 else self._joined(key, results)
         if earlier := robot.values(self, key):
             # A retry that fails outright must not cost the orbits that the first attempt found.
@@ -95,6 +96,12 @@ class Branches(ResultKind):
             return False
         reference = robot.values(self, key._replace(model=robot.recipe.reference))
         return bool(reference) and "own_mode" not in reference and reference["status"][0] == Status.error
+
+    def _without_orbits(self, key: Key, request: BranchRequest, status: int, message: str) -> bytes:
+        size = len(request.energies)
+        values = {"status": np.full(size, status, np.int8), "message": np.full(size, message, object)}
+        branch = Branch(np.array(request.energies), values, Orbits.pack([None] * size))
+        return codec.encode_branch(self.number, key, branch)
 
     def _joined(self, key: Key, results: Results) -> bytes:
         """The record of a branch that was `split`."""

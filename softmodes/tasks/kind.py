@@ -151,7 +151,7 @@ class RobotRecords:
     @cached_property
     def requests(self) -> dict[tuple[int, int], BranchRequest]:
         """The request of each (model, mode)."""
-        return self.recipe.robot_requests(self.rod)
+        return self.recipe.robot_requests(self.point, self.rod)
 
     def record(self, kind: ResultKind, key: Key) -> bytes | None:
         if (kind.number, key) not in self._records:

@@ -1,6 +1,9 @@
 """What a study computes for each of its robots."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +12,16 @@ from softmodes.schema import Variable
 from softmodes.specs.entry import ModelEntry
 from softmodes.specs.robot import Rod, bending_energy
 from softmodes.specs.settings import MetricSettings, SolverSettings
+
+#: The unit of energy in a study with `amplitude_max`: each robot's own top energy.
+TOP_ENERGY = "E_max"
+
+
+class NoEnergy(NamedTuple):
+    """Why `amplitude_max` gives a robot no energy. All its cells get this `Status` and this message."""
+
+    status: int
+    message: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,8 @@ class Recipe:
     tasks: TaskSettings
     labels: dict[str, np.ndarray]
     variables: dict[str, Variable]
+    #: By a robot's point, its top energy in J. It is empty unless the unit is `TOP_ENERGY`.
+    top_energies: Mapping[int, float | NoEnergy]
 
     @property
     def candidates(self) -> list[int]:
@@ -53,19 +68,24 @@ class Recipe:
         """A variable's shape for one robot."""
         return tuple(len(self.labels[dim]) for dim in self.variables[name].dims)
 
-    def energy_scale(self, robot: Rod) -> float:
-        """The joules in one unit of `energies`."""
+    def energy_scale(self, point: int, robot: Rod) -> float:
+        """The joules in one unit of `energies`, for the robot at this point; NaN if it has `NoEnergy`."""
+        if self.energy_unit == TOP_ENERGY:
+            top = self.top_energies[point]
+            return math.nan if isinstance(top, NoEnergy) else top
         return 1.0 if self.energy_unit == "J" else bending_energy(robot)
 
-    def robot_requests(self, robot: Rod) -> dict[tuple[int, int], BranchRequest]:
-        """The request of each (model, mode) for this robot."""
+    def robot_requests(self, point: int, robot: Rod) -> dict[tuple[int, int], BranchRequest]:
+        """The request of each (model, mode) for the robot at this point."""
         models = [entry.build(robot) for entry in self.entries]
-        joules = tuple((self.energies * self.energy_scale(robot)).tolist())
+        joules = tuple((self.energies * self.energy_scale(point, robot)).tolist())
         reference = None if self.reference is None else models[self.reference]
-        return {
-            (index, mode): BranchRequest(
-                model, None if model is reference else reference, mode, joules, self.solver, self.metrics
-            )
-            for index, model in enumerate(models)
-            for mode in range(1, self.count + 1)
-        }
+        requests = {}
+        for index, model in enumerate(models):
+            is_reference = index == self.reference
+            other = None if is_reference else reference
+            for mode in range(1, self.count + 1):
+                requests[index, mode] = BranchRequest(
+                    model, other, mode, joules, self.solver, self.metrics, is_reference
+                )
+        return requests

@@ -89,12 +89,13 @@ def test_every_orbit_that_shooting_stores_for_the_paper_passes(shared_store, run
     assert f"return to rest: {count}" in output
 
 
-def test_a_change_in_any_recomputed_variable_is_found(small):
+@pytest.mark.parametrize("place", [(1, 1, 1), (1, 2, 2)], ids=["model", "reference"])
+def test_a_change_in_any_recomputed_variable_is_found(small, place):
     store = Store(small)
-    key, case = next(c for c in audit.Audit(store, None, False).cases() if c[0] == (1, 1, 1))
+    key, case = next(c for c in audit.Audit(store, None, False).cases() if c[0] == place)
     assert verify_case(case).faults == []
     for name, values in case.stored.items():
-        if values.dtype.kind == "f":
+        if values.dtype.kind == "f" and np.isfinite(values).any():
             changed = np.array(values)
             largest = np.nanargmax(np.abs(values))
             changed.flat[largest] = changed.flat[largest] * 1.001 or 1e-3

@@ -1,5 +1,6 @@
 """A store of each released format must keep opening, whole. These archives are never made again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import xarray
 
 import softmodes as sm
 from softmodes.cli import main
+from softmodes.results.notices import notices
+from softmodes.results.selection import Selection
 from softmodes.store.files import FORMAT_VERSION
 from softmodes.store.reader import Store
 
@@ -39,3 +42,34 @@ def test_its_orbits_traces_and_ranking_are_read(old):
 
 def test_it_still_passes_verify(old):
     assert main(["verify", str(old), "--workers", "1"]) == 0
+
+
+def study_of(store):
+    """The user's files that made a store, written beside it."""
+    record = json.loads((store / "study.json").read_text())
+    for name, text in {"study.toml": record["text"], **record["files"]}.items():
+        (store.parent / name).write_text(text)
+    return store.parent / "study.toml"
+
+
+def test_it_says_what_it_cannot_know_and_reuse_finds_out(old, dask_client, capsys):
+    unknown = notices(Selection(sm.open(old)))["unknown"]
+    assert "axial_strain, theory_error" in unknown
+    new = sm.run(study_of(old), old.with_name("new.zarr"), dask_client, reuse=old)
+    assert "Reused 12 orbits, and computed 0." in capsys.readouterr().err
+    assert "unknown" not in notices(Selection(new))
+    assert (new.axial_strain > 0).all()
+    assert (new.theory_error.sel(model="rigid-10") > 0).all()
+    cell = {"design": "paper", "tilt": 0, "model": "pcc-2", "mode": 1}
+    before, after = (dataset.sel(cell).softmodes.trace() for dataset in (sm.open(old), new))
+    assert before.axial_strain.isnull().all()
+    assert after.frequency.equals(before.frequency)
+    assert after.axial_strain[-1] == pytest.approx(new.axial_strain.sel(cell).values[-1])
+
+
+@pytest.mark.parametrize("old", [2], indirect=True)
+def test_the_users_files_mend_its_lost_study_though_there_are_more_defaults_now(old, dask_client):
+    study = study_of(old)
+    before = sm.open(old).load()
+    (old / "study.json").unlink()
+    assert sm.run(study, old, dask_client, retry_failed=True).load().equals(before)

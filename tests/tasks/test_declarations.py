@@ -146,7 +146,7 @@ def test_an_old_store_takes_later_variables_and_kinds_as_unknown(
         ("export", store, "-o", tmp_path / "out.csv"),
     ):
         status, output, _ = command(*arguments)
-        assert (status, "older than is_wild" in output) == (0, True)
+        assert (status, "older than axial_strain, is_wild" in output) == (0, True)
     assert trouble.computed == []
     np.testing.assert_allclose(load(store).frechet, load(tmp_path / "finished.zarr").frechet, atol=1e-9)
     assert "is_wild" not in (tmp_path / "out.csv").read_text()

@@ -1,0 +1,75 @@
+"""From how far the tip moves to an energy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from softmodes.errors import InputError, show
+from softmodes.specs.model import ModelSpec
+from softmodes.specs.units import Measure, quantity
+
+#: Machines agree on far more digits than these, so they give an energy the same label.
+_DIGITS = 7
+#: A tip that moves less than this share of the rest of the rod stands still.
+_STILL = 0.01
+_LENGTH = Measure("m", 'length, such as "5 cm", or a share of the rod\'s, such as "20%"')
+
+
+class Amplitude(NamedTuple):
+    """A distance in m, or a share of the rod's length if `is_share`."""
+
+    value: float
+    is_share: bool
+
+    def __str__(self) -> str:
+        return f"{100 * self.value:.12g}%" if self.is_share else f"{self.value:.12g} m"
+
+
+def read_amplitude(value: object) -> Amplitude:
+    """`amplitude_max` as a user gives it."""
+    is_share = isinstance(value, str) and value.strip().endswith("%")
+    measure = _LENGTH._replace(unit="1") if is_share else _LENGTH
+    return Amplitude(quantity("amplitude_max", value, measure), is_share)
+
+
+def energy_at_amplitude(model: ModelSpec, amplitude_max: object) -> float:
+    """The energy (J) at which the model's linear mode 1 moves its tip by `amplitude_max`, to 7 digits.
+
+    Raises `InputError` if no energy does, and `UnstableEquilibriumError` if the model has no modes.
+    """
+    from softmodes.analysis.prepared import prepare  # It loads Numba, which reading a store must not.
+    from softmodes.analysis.shapes import displacements
+
+    amplitude = amplitude_max if isinstance(amplitude_max, Amplitude) else read_amplitude(amplitude_max)
+    distance = _in_metres(model, amplitude)
+    prepared = prepare(model)
+    tip = np.linalg.norm(displacements(prepared.system, prepared.modes, 1, np.ones(1)))
+    if not np.isfinite(tip):
+        raise InputError(f"amplitude_max needs a tip, and {model.label} has no position(q, s). Give energies")
+    moves = np.linalg.norm(prepared.shapes.moves[0], axis=1)
+    turn = np.abs(prepared.shapes.twists[0]).max() * (model.robot.length if model.robot else 0.0)
+    if moves[-1] <= _STILL * max(moves.max(), turn):
+        motion = "twists the rod, and " if turn > moves.max() else ""
+        raise InputError(
+            f"amplitude_max sets no energy, since mode 1 of {model.label} {motion}hardly moves the tip. "
+            "Give energies"
+        )
+    energy = (prepared.modes.omega[0] * distance / tip) ** 2 / 2
+    if not 0 < energy < np.inf:
+        raise InputError(f"amplitude_max = {show(str(amplitude))} gives {energy:g} J")
+    return float(f"{energy:.{_DIGITS}g}")
+
+
+def _in_metres(model: ModelSpec, amplitude: Amplitude) -> float:
+    given = f"amplitude_max = {show(str(amplitude))}"
+    if model.robot is None:
+        if amplitude.is_share:
+            raise InputError(f'{given}: {model.label} states no length. Give a distance, such as "5 cm"')
+        return amplitude.value
+    length = model.robot.length
+    distance = amplitude.value * length if amplitude.is_share else amplitude.value
+    if distance > 2 * length:
+        raise InputError(
+            f"{given} is more than twice the rod's length, {length:g} m. A bare number is in metres"
+        )
+    return distance

@@ -1,0 +1,52 @@
+"""Each robot's top energy, in a study that gives `amplitude_max`."""
+
+import sys
+import time
+from contextlib import suppress
+
+from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude
+from softmodes.compiled import is_warm
+from softmodes.errors import InputError, UnstableEquilibriumError
+from softmodes.schema import Status
+from softmodes.specs.entry import ModelEntry
+from softmodes.study.robots import Robots
+from softmodes.tasks.recipe import NoEnergy
+
+#: The seconds before the first word on progress, and between later ones.
+_PATIENCE, _LINE_SECONDS = 2, 15
+
+
+def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitude) -> list[float | NoEnergy]:
+    """For each robot its energy in J, or why it has none. A study in which none has one is refused."""
+    from softmodes.analysis.prepared import prepare
+
+    prepare.cache_clear()  # A user's code may read files that have changed since.
+    if not is_warm([reference.build(robots[0])]):
+        _say("Compiling the kernels for amplitude_max. This happens once for each installation.")
+    found: list[float | NoEnergy] = []
+    due = time.monotonic() + _PATIENCE
+    for point, robot in enumerate(robots):
+        try:
+            model = reference.build(robot)
+        except InputError as error:
+            raise InputError(f"{error}{robots.where(point)}") from None
+        try:
+            found.append(energy_at_amplitude(model, amplitude))
+        except InputError as error:
+            found.append(NoEnergy(Status.error, str(error)))
+        except (ArithmeticError, ValueError) as error:
+            is_unstable = isinstance(error, UnstableEquilibriumError)
+            status = Status.unstable_equilibrium if is_unstable else Status.error
+            message = f"amplitude_max sets no energy, since {model.label} has no modes: {error}"
+            found.append(NoEnergy(status, message))
+        if time.monotonic() > due and 1 < len(found) < len(robots):
+            _say(f"Finding each robot's energy for amplitude_max: {len(found):,} of {len(robots):,}.")
+            due = time.monotonic() + _LINE_SECONDS
+    if isinstance(found[0], NoEnergy) and all(isinstance(top, NoEnergy) for top in found):
+        raise InputError(f"[modes] {found[0].message}{robots.where(0)}")
+    return found
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # A closed terminal does not end a run.
+        print(text, file=sys.stderr, flush=True)
