@@ -4,14 +4,13 @@ import os
 import platform
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
-
-from softmodes.specs.model import ModelSpec
 
 #: Kernels work on this many time samples at once.
 LANES = 8
@@ -45,10 +44,18 @@ def cache_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix="softmodes-"))
 
 
-def is_warm(models: Iterable[ModelSpec]) -> bool:
-    """Whether the kernels that solve these models are in the cache."""
-    needed = {"spatial" if model.spatial else "planar" for model in models if model.builder == "rod"}
-    return all(any(cache_folder().glob(f"*/{name}.*.nbc")) for name in needed or {"balance"})
+def compile_notice(kernel: str) -> str:
+    """Why the user has to wait."""
+    return f"Compiling the kernel {kernel}, once for this installation."
+
+
+def _announce(kernel: str) -> None:
+    with suppress(OSError):  # A closed terminal does not end a computation.
+        print(compile_notice(kernel), file=sys.stderr, flush=True)
+
+
+#: Called with a kernel's name just before this thread compiles it. One from the cache is not announced.
+ON_COMPILE: ContextVar[Callable[[str], object]] = ContextVar("ON_COMPILE", default=_announce)
 
 
 def _processor() -> str:

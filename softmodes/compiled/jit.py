@@ -5,13 +5,34 @@ from functools import cache
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.extending import intrinsic
 
-from softmodes.compiled import cache_folder
+from softmodes.compiled import ON_COMPILE, cache_folder
 
 # No `parallel`, since Dask owns the cores, and no `fastmath`, which would reorder sums and drop NaNs.
 # Kernels get all their memory from the caller, so they need no reference counts.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+class _Announcer(event.Listener):
+    """Names each of this package's functions that Python starts to compile, but not those that it calls."""
+
+    #: Numba's lock lets only one thread compile at a time.
+    _depth = 0
+
+    def on_start(self, started: event.Event) -> None:
+        self._depth += 1
+        function = started.data["dispatcher"].py_func
+        package, _, module = (function.__module__ or "").rpartition(".")
+        if self._depth == 1 and package == __package__:
+            ON_COMPILE.get()(f"{module}.{function.__name__}")
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from distributed import Client
 
-from softmodes.compiled import is_warm
 from softmodes.specs.units import count
 from softmodes.store.creation import ensure_store
 from softmodes.store.description import listed_faults
@@ -79,8 +78,6 @@ def execute(
             return store
         if plan.done:
             say(f"Continuing {path}: {counts_text(plan.done, plan.total)} are done.")
-        if not is_warm(study.models()):
-            say("Compiling the kernels for these models. This happens once for each installation.")
         with start(writer.lease) as workers:
             _drive(plan, workers, lambda: stop.is_set() or writer.lease.is_asked_to_stop())
         if options.reuse:
@@ -97,7 +94,7 @@ def _drive(plan: Plan, workers: Workers, must_stop: Callable[[], bool]) -> None:
 
         def tick() -> bool:
             threads = {0: "waiting for workers", 1: "1 worker"}.get(pool.threads, f"{pool.threads} workers")
-            progress.update(plan.done, ", ".join(filter(None, [threads, workers.tend()])))
+            progress.update(plan.done, pool.running, ", ".join(filter(None, [threads, workers.tend()])))
             return not must_stop()
 
         try:

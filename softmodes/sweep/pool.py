@@ -16,10 +16,15 @@ from distributed.client import FutureCancelledError
 
 from softmodes.errors import InputError
 from softmodes.sweep.batches import Batch, Bundle, advance, bundle
+from softmodes.sweep.news import News
+from softmodes.sweep.progress import Running
 from softmodes.sweep.worker import Computed, Task, VersionError, run_task
 
 _CENSUS_SECONDS = 0.5
 _SILENCE_SECONDS = 300
+#: A long branch reports at most this often, and a whole cluster at most so many times a second.
+_NEWS_SECONDS = 0.5
+_MOST_NEWS = 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Pool:
         self._flying: dict[str, tuple[Any, Task | Batch]] = {}
         # Keys are unique to a run, or a shared scheduler would answer with another run's results.
         self._run = uuid.uuid4().hex[:8]
+        self._news = News(client, self._run)
         self._count = 0
         self.threads = 0
         self._heard = time.monotonic()
@@ -52,6 +58,7 @@ class Pool:
 
     def __exit__(self, *exception: object) -> None:
         self._census.cancel()
+        self._news.close()
         for future, _ in self._flying.values():
             future.release()
 
@@ -60,15 +67,21 @@ class Pool:
         """The places in the driver's window that are taken."""
         return sum(work.weight if isinstance(work, Task) else 1 for _, work in self._flying.values())
 
+    @property
+    def running(self) -> Running:
+        """How far the long branches are, as of the last `collect`."""
+        return self._news.running
+
     def submit(self, tasks: Sequence[Task], witnessed: bool = False) -> None:
         """Send tasks, with one message for each step."""
+        news_seconds = max(_NEWS_SECONDS, self.threads / _MOST_NEWS)
         steps = defaultdict(list)
         for task in tasks:
             steps[task.items[0].step, task.items[0].kind.priority].append(task)
         for (step, priority), alike in steps.items():
             keys = self._keys(step, len(alike))
             marked = [
-                replace(task, run=self._run, witness=key if witnessed else None)
+                replace(task, run=self._run, news_seconds=news_seconds, witness=key if witnessed else None)
                 for task, key in zip(alike, keys, strict=True)
             ]
             self._follow(self._map(run_task, keys, priority, marked), marked)
@@ -96,6 +109,7 @@ class Pool:
                     self._check()
                     raise InputError(_explain(outcome))
                 ended.append((self._flying.pop(key)[1], outcome))
+        self._news.read(self._flying)
         if not ended:
             self._check()
         return ended

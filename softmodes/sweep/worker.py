@@ -1,5 +1,6 @@
 """What workers run. A task computes some items, and an item that fails costs only its own cells."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 from softmodes._version import __version__
 from softmodes.specs.code import forget_modules
 from softmodes.specs.settings import SOLVER_REVISION
+from softmodes.sweep.news import Reporter
 from softmodes.tasks.kind import Item
 
 VERSION = f"{__version__} (solver revision {SOLVER_REVISION})"
@@ -30,6 +32,8 @@ class Task:
     witness: str | None = None
     #: Tells one run from the next on a worker that outlives both.
     run: str = ""
+    #: The least time between two reports from a long branch.
+    news_seconds: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ def run_task(task: Task) -> Computed:
 
         Event(task.witness).set()
     _begin(task.run)
+    reporter = Reporter(task.run, task.news_seconds)
     results = []
     seconds = []
     # Dask owns the cores, so more BLAS threads would only fight over them.
@@ -56,7 +61,8 @@ def run_task(task: Task) -> Computed:
         for item in task.items:
             start = time.perf_counter()
             try:
-                results.append(item.kind.compute(item))
+                with reporter.following(item.request):
+                    results.append(item.kind.compute(item))
             except ImportError:
                 raise  # The installation is to blame, and no cell. Faults in users' code come as ModelError.
             except (Exception, SystemExit) as error:

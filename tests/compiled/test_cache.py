@@ -1,7 +1,12 @@
+import os
+import re
+import subprocess
+import sys
+
 import pytest
 
 import softmodes as sm
-from softmodes.compiled import cache_folder, is_warm
+from softmodes.compiled import cache_folder
 from tests.robots import arm
 
 
@@ -13,12 +18,23 @@ def fresh_choice():
     cache_folder.cache_clear()
 
 
-def test_the_cache_is_warm_after_a_solve_and_cold_elsewhere(fresh_choice, tmp_path, monkeypatch):
-    assert is_warm([sm.RigidChain(arm(), 3)])
-    cache_folder.cache_clear()
+def test_a_variable_moves_the_cache(fresh_choice, tmp_path, monkeypatch):
     monkeypatch.setenv("SOFTMODES_CACHE", str(tmp_path))
-    assert not is_warm([sm.RigidChain(arm(), 3)])
     assert cache_folder().parent == tmp_path
+
+
+def test_a_kernel_is_announced_when_it_compiles_and_not_when_it_loads(tmp_path):
+    script = (
+        "import numba, softmodes as sm; sm.frechet([0, 1, 0], [0, 1]); sm.frechet([0, 2], [0, 1]); "
+        "numba.njit(lambda x: x + 1)(1)"
+    )
+    environment = os.environ | {"SOFTMODES_CACHE": str(tmp_path)}
+    cold, warm = (
+        subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
+        for _ in range(2)
+    )
+    assert re.fullmatch(rb"Compiling the kernel curves\.\w+, .*\n", cold.stderr)
+    assert cold.stdout == warm.stderr == b""
 
 
 def test_an_unusable_folder_falls_back_to_a_temporary_one(fresh_choice, tmp_path, monkeypatch):
