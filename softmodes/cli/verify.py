@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("store", metavar="STORE", help="a folder, or a URL such as s3://bucket/results.zarr")
     add("--all", action="store_true", help="check every orbit, however many there are")
     add("--run-code", action="store_true", help="run the custom models and task space that the store holds")
+    add("--strict", action="store_true", help="also fail if something could not be checked")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--workers", metavar="N", type=int, help="processes on this machine (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="use a Dask scheduler that is running already")
@@ -37,18 +38,34 @@ def main(arguments: argparse.Namespace) -> int:
         print(f"DAMAGED {error}. Then verify it again.")
         return SOME_FAILED
 
+    from softmodes.store.counts import count_statuses
     from softmodes.sweep.audit import SAMPLE, Audit
     from softmodes.sweep.clients import connect
 
+    pending = sum(counts["pending"] for counts in count_statuses(store).values()) if arguments.strict else 0
     audit = Audit(store, None if arguments.all else SAMPLE, arguments.run_code)
     if not (chosen := audit.findings.chosen.total()):
         print("The store holds no orbit to check. `softmodes status` says why.")
-        return DONE
+        return SOME_FAILED if arguments.strict else DONE
     print(*_scope(audit.findings), sep="\n", flush=True)
     with connect(arguments.workers, arguments.scheduler, most=1 + chosen // 20) as client:
         findings = audit.run(client)
     print(*_results(findings), sep="\n")
-    return SOME_FAILED if findings.faults else DONE
+    gaps = _gaps(findings, pending) if arguments.strict else []
+    if gaps:
+        print(f"FAILED --strict: {'; '.join(gaps)}.")
+    return SOME_FAILED if findings.faults or gaps else DONE
+
+
+def _gaps(findings: "Findings", pending: int) -> list[str]:
+    """Each reason why something could not be checked. `pending` counts the results still to come."""
+    counts = findings.counts
+    gaps = {
+        "some orbits are too stiff to integrate": counts["too stiff"],
+        "some checks need --run-code": counts["orbits that need code"] + counts["metrics that need code"],
+        "the run is not finished": pending,
+    }
+    return [gap for gap, count in gaps.items() if count]
 
 
 def _scope(findings: "Findings") -> list[str]:
