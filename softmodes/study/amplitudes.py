@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 
 from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude
-from softmodes.compiled import is_warm
 from softmodes.errors import InputError, UnstableEquilibriumError
 from softmodes.schema import Status
 from softmodes.specs.entry import ModelEntry
@@ -21,8 +20,6 @@ def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitud
     from softmodes.analysis.prepared import prepare
 
     prepare.cache_clear()  # A user's code may read files that have changed since.
-    if not is_warm([reference.build(robots[0])]):
-        _say("Compiling the kernels for amplitude_max. This happens once for each installation.")
     found: list[float | NoEnergy] = []
     due = time.monotonic() + _PATIENCE
     for point, robot in enumerate(robots):
