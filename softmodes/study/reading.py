@@ -19,6 +19,7 @@ from softmodes.specs.units import ENERGY, Measure, count, quantity
 from softmodes.study.amplitudes import find_top_energies
 from softmodes.study.doubts import DOUBTS, check_robots, gathered
 from softmodes.study.entries import read_models
+from softmodes.study.mappings import as_toml
 from softmodes.study.robots import Robots
 from softmodes.study.source import Source
 from softmodes.study.study import Study
@@ -36,17 +37,16 @@ _SHARE_OF_TOP = Measure("1", 'share of the top energy, such as "10%", since ther
 _MODES_KEYS = ("count", "energies", "energy_max", "amplitude_max", "energy_step", "energy_unit")
 
 
-def read_study(study: str | os.PathLike[str]) -> Study:
-    """The study in a TOML file, or the example of that name. Custom factories and bases are run."""
+def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Study:
+    """The study in a TOML file, in a dict of its tables, or the example of that name.
+
+    Custom factories and bases are run.
+    """
     forget_modules()
-    name = os.fspath(study)
-    path = Path(name).expanduser()
-    if not os.path.isfile(path) and name.lower() in EXAMPLES:
-        path = example_path(name)
+    name = "study" if isinstance(study, Mapping) else os.fspath(study)
     with gathered(name) as doubts, located(f"{name}:"):
-        if not os.path.exists(path) and not path.suffix:
-            raise InputError(f"is neither a file nor an example. {suggestion(name, EXAMPLES)}")
-        parsed = _parse(Source(name, read_text(path, MAX_TOML_BYTES), folder=path.parent))
+        source = Source(name, as_toml(study), folder=Path()) if isinstance(study, Mapping) else _file(name)
+        parsed = _parse(source)
         _check_size(parsed)
         check_robots(parsed.robots, name)
         parsed = _with_top_energies(parsed)
@@ -59,6 +59,15 @@ def restore_study(record: Mapping[str, Any]) -> Study:
     """The study that `Source.record` describes. No file is read and no user's code is run."""
     source = Source(record["name"], record["text"], record["files"], record["facts"])
     return _with_top_energies(_parse(source))
+
+
+def _file(name: str) -> Source:
+    path = Path(name).expanduser()
+    if not os.path.isfile(path) and name.lower() in EXAMPLES:
+        path = example_path(name)
+    if not os.path.exists(path) and not path.suffix:
+        raise InputError(f"is neither a file nor an example. {suggestion(name, EXAMPLES)}")
+    return Source(name, read_text(path, MAX_TOML_BYTES), folder=path.parent)
 
 
 def _parse(source: Source) -> Study:

@@ -10,6 +10,7 @@ from softmodes import codec, schema
 from softmodes.codec import Key
 from softmodes.records import Branch, BranchRequest, Orbits
 from softmodes.schema import FAILED, Status, Variable
+from softmodes.tasks.heartbeat import ON_CELL
 from softmodes.tasks.kind import Item, ResultKind, Results, RobotRecords
 from softmodes.tasks.recipe import NoEnergy, Recipe
 
@@ -54,7 +55,8 @@ class Branches(ResultKind):
         from softmodes.analysis.branch import compute_branch
 
         known = [codec.decode_branch(record, writable=True) for record in item.records]
-        return codec.encode_branch(self.number, item.key, compute_branch(item.request, known))
+        branch = compute_branch(item.request, known, on_cell=ON_CELL.get())
+        return codec.encode_branch(self.number, item.key, branch)
 
     def failure(self, item: Item, message: str) -> bytes:
         return self._without_orbits(item.key, item.request, Status.error, message)
