@@ -4,8 +4,10 @@ import sys
 import time
 from contextlib import suppress
 
+import numpy as np
+
 from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude
-from softmodes.errors import InputError, UnstableEquilibriumError
+from softmodes.errors import InputError, ModelError, UnstableEquilibriumError
 from softmodes.schema import Status
 from softmodes.specs.entry import ModelEntry
 from softmodes.study.robots import Robots
@@ -29,13 +31,13 @@ def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitud
             raise InputError(f"{error}{robots.where(point)}") from None
         try:
             found.append(energy_at_amplitude(model, amplitude))
-        except InputError as error:
-            found.append(NoEnergy(Status.error, str(error)))
-        except (ArithmeticError, ValueError) as error:
+        except (ModelError, ArithmeticError, np.linalg.LinAlgError) as error:
             is_unstable = isinstance(error, UnstableEquilibriumError)
             status = Status.unstable_equilibrium if is_unstable else Status.error
             message = f"amplitude_max sets no energy, since {model.label} has no modes: {error}"
             found.append(NoEnergy(status, message))
+        except InputError as error:
+            found.append(NoEnergy(Status.error, str(error)))
         if time.monotonic() > due and 1 < len(found) < len(robots):
             _say(f"Finding each robot's energy for amplitude_max: {len(found):,} of {len(robots):,}.")
             due = time.monotonic() + _LINE_SECONDS

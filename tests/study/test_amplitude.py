@@ -112,3 +112,19 @@ def test_a_stored_study_solves_nothing_and_a_long_wait_is_explained(tmp_path, mo
     monkeypatch.delattr(amplitudes, "energy_at_amplitude")
     assert restore_study(json.loads(json.dumps(study.source.record()))).requests(1) == study.requests(1)
     assert study.recipe_for([1]).top_energies == {1: study.requests(1)[0, 1].energies[-1]}
+
+
+def test_a_custom_reference_that_fails_for_one_robot_says_so_there(tmp_path):
+    factory = """
+import softmodes as sm
+def make(robot, order):
+    assert robot.length < 0.3, "too long"
+    position = lambda q, s: [s * q[0], 0, s]
+    return sm.CustomModel(lambda q: [[1.0]], lambda q: 2 * q[0] ** 2, [0], position=position)
+"""
+    write(tmp_path, factory, "ours.py")
+    text = STUDY.replace('"polynomial", order = 3', '"custom", order = 1, factory = "ours.py:make"')
+    short, long = read_study(write(tmp_path, text)).top_energies.values()
+    assert short == pytest.approx(2 * (0.02 * 0.2) ** 2)
+    assert "amplitude_max" in long.message
+    assert "too long" in long.message
