@@ -67,7 +67,8 @@ class Packer:
         self._costs[key] = _estimate(self._costs.get(key), seconds)
 
     def learn_batch(self, bundle: Bundle) -> None:
-        self._robot_cost = _estimate(self._robot_cost, bundle.seconds / len(bundle.rows.points))
+        if bundle.seconds:  # Robots that needed no work say nothing of the others' cost.
+            self._robot_cost = _estimate(self._robot_cost, bundle.seconds / len(bundle.rows.points))
 
     @property
     def _target(self) -> float:

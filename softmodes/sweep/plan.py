@@ -107,7 +107,7 @@ class Plan(Backlog):
             if point in self._home(point).begun or (self.reuse and self.reuse.find(rod)):
                 break
             robots[self._points.popleft()] = rod
-        return Batch(self.study.recipe, robots) if robots else None
+        return Batch(self.study.recipe_for(robots), robots) if robots else None
 
     def accept_bundle(self, bundle: Bundle) -> None:
         points = bundle.rows.points
