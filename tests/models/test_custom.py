@@ -8,7 +8,7 @@ from scipy.special import ellipk
 import softmodes as sm
 from softmodes import models
 from softmodes.errors import ModelError
-from softmodes.schema import Status
+from softmodes.schema import ModeClass, Status
 from tests import oracle
 from tests.robots import arm
 from tests.systems import double_pendulum, duffing, omega, pendulum, two_masses
@@ -161,6 +161,12 @@ def test_bad_functions_are_named_with_the_configuration(mass, potential, message
 def test_a_bad_position_is_named(position, message):
     with pytest.raises(ModelError, match=rf"position\(q, [\d.]+\) {message}.*at q = \["):
         sm.modes(sm.CustomModel(unit(1), lambda q: q @ q, [0], position), 1, [1])
+
+
+@pytest.mark.parametrize("potential", [lambda q: q @ q, lambda q: -np.cos(q[0])])
+def test_a_link_in_space_bends_whether_or_not_its_spring_is_linear(potential):
+    link = sm.CustomModel(1, potential, [0], lambda q, s: [s * np.sin(q[0]), 0, s * np.cos(q[0])])
+    assert sm.linear_modes(link).mode_class.item() == ModeClass.bend_x
 
 
 def test_a_potential_without_a_minimum_is_an_unstable_equilibrium():

@@ -168,7 +168,9 @@ class CustomSystem:
     def content(self, q: np.ndarray, shapes: np.ndarray) -> np.ndarray | None:
         """From how the chords of the backbone turn and lengthen, since there is no strain energy to ask."""
         s = np.linspace(0, 1, 33)
-        steps = 1e-5 * shapes / np.abs(shapes / self._scales.lengths[:, None]).max(axis=0)
+        # A linear model's own lengths may be too small to move the backbone.
+        lengths = self._scales.lengths * np.sqrt(self.energy_scale / self._scales.energy)
+        steps = 1e-5 * shapes / np.abs(shapes / lengths[:, None]).max(axis=0)
         ahead, behind = (np.diff(self.position(q[:, None] + step, s), axis=0) for step in (steps, -steps))
         length = np.linalg.norm(ahead + behind, axis=1, keepdims=True)
         if not (length > 0).all():
