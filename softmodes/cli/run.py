@@ -32,7 +32,11 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="try the cells that failed again, and mend a damaged store",
     )
-    add("--dry-run", action="store_true", help="print the size, the cost and the job scripts, and stop")
+    add(
+        "--dry-run",
+        action="store_true",
+        help="print the size, the cost of a timed sample and any job scripts",
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -87,22 +91,24 @@ def dry_run(
     study: "Study", arguments: argparse.Namespace, scripts: "Scripts | None", roles: list[str]
 ) -> int:
     """Check all that a run would check, and print what it would do. Nothing is written or sent."""
-    from softmodes.report.forecast import forecast
+    from softmodes.report.forecast import cost_lines, size_lines
     from softmodes.store.creation import existing_store
     from softmodes.store.description import DamageError
     from softmodes.store.reader import Store
+    from softmodes.sweep.rehearsal import rehearse
 
-    if arguments.reuse:
-        Store(arguments.reuse)
+    old = Store(arguments.reuse) if arguments.reuse else None
+    notes = []
     try:
-        parts = [forecast(study, existing_store(arguments.output, study))]
+        lines = size_lines(study, existing_store(arguments.output, study), old)
     except DamageError:
         if not arguments.retry_failed:
             raise
-        parts = [
-            forecast(study, None),
-            f"{arguments.output} is damaged, and the run would first try to mend it.",
-        ]
+        lines = size_lines(study, None, old)
+        notes.append(f"{arguments.output} is damaged, and the run would first try to mend it.")
+    # The sizes come at once, since the sample takes some seconds.
+    print(*lines, sep="\n", flush=True)
+    parts = ["\n".join(cost_lines(study, *rehearse(study))), *notes]
     if scripts:
         owners = {"worker": f"each of up to {scripts.cluster.jobs} worker jobs", "driver": "the driver's job"}
         for role in roles:

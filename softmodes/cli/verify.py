@@ -38,11 +38,14 @@ def main(arguments: argparse.Namespace) -> int:
         print(f"DAMAGED {error}. Then verify it again.")
         return SOME_FAILED
 
+    from softmodes.store.completion import Completion
     from softmodes.store.counts import count_statuses
     from softmodes.sweep.audit import SAMPLE, Audit
     from softmodes.sweep.clients import connect
 
-    pending = sum(counts["pending"] for counts in count_statuses(store).values()) if arguments.strict else 0
+    completion = Completion.of(count_statuses(store))
+    if completion.note:
+        print(completion.note)
     audit = Audit(store, None if arguments.all else SAMPLE, arguments.run_code)
     if not (chosen := audit.findings.chosen.total()):
         print("The store holds no orbit to check. `softmodes status` says why.")
@@ -51,7 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
     with connect(arguments.workers, arguments.scheduler, most=1 + chosen // 20) as client:
         findings = audit.run(client)
     print(*_results(findings), sep="\n")
-    gaps = _gaps(findings, pending) if arguments.strict else []
+    gaps = _gaps(findings, completion.pending) if arguments.strict else []
     if gaps:
         print(f"FAILED --strict: {'; '.join(gaps)}.")
     return SOME_FAILED if findings.faults or gaps else DONE

@@ -1,45 +1,121 @@
-"""A rough forecast of a study's cost, from its sizes alone. Nothing is compiled or solved."""
+"""What `--dry-run` says: a study's size, its cost from a timed sample, and what it would reuse."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from softmodes.results.wording import number, size_text
+from softmodes import codec
+from softmodes.codec import Key
+from softmodes.results.wording import counted, number, size_text
+from softmodes.schema import Status
 from softmodes.store.counts import count_statuses
 from softmodes.store.layout import robot_bytes
 from softmodes.store.reader import Store
+from softmodes.store.reuse import Reuse
 from softmodes.study import Study
+from softmodes.tasks import BRANCHES
+from softmodes.tasks.costs import Timing, study_cost
+from softmodes.tasks.kind import RobotRecords
 
 
-def forecast(study: Study, store: Store | None) -> str:
-    """What `--dry-run` says about the study, and about its `store` if that exists."""
-    seconds, size = estimate(study)
+def size_lines(study: Study, store: Store | None, old: Store | None) -> list[str]:
+    """On the study, on its `store` if that exists, and on the `old` one that it would reuse."""
+    size = store_bytes(study)
     sizes = size_text(len(study.robots), len(study.entries), study.count, len(study.energies))
     unit, scale = ("GB", 1e9) if size >= 1e9 else ("MB", 1e6)
-    hours = f"about {number(seconds / 3600, 2)}" if seconds >= 36 else "under 0.01"
-    lines = [
-        f"Cells:       {study.cells} = {sizes}",
-        f"Core-hours:  {hours}",
-        f"Store size:  about {number(size / scale, 2)} {unit}",
-        "Both estimates are for the whole study, and can be off by a factor of a few.",
-        "Cells deep in a resonance, or that fail, take ten to a hundred times as long.",
-    ]
+    lines = [f"Cells:       {study.cells} = {sizes}", f"Store size:  about {number(size / scale, 2)} {unit}"]
     if store:
-        lines.append(f"{store.name} exists, with {count_statuses(store)['cells']['pending']} cells pending.")
-    return "\n".join(lines)
+        pending = count_statuses(store)["cells"]["pending"]
+        lines.append(f"Store:       {store.name} exists, with {pending} cells pending")
+    if old:
+        lines.append(f"Reuse:       {_reuse_text(study, store, old)}")
+    return lines
 
 
-def estimate(study: Study) -> tuple[float, float]:
-    """Core-seconds and bytes of the store. The constants are fitted to the examples, on one core."""
+def cost_lines(study: Study, timings: Sequence[Timing], exit_status: int) -> list[str]:
+    """On the cost, from the `timings` of a process that ended with this status."""
+    low, high = study_cost(study, len(study.robots), timings)
+    if math.isinf(high):
+        hours = f"at least {_hours(low)} ({_duration(low)}), and perhaps far more"
+    else:
+        hours = f"{_hours(low)} to {_hours(high)} ({_duration(low)} to {_duration(high)} on one core)"
+    # A robot may be timed at a few energies and again at all. Its last timing stands.
+    branches = {timing[:3]: timing for timing in timings if timing.step == "branch" and not timing.is_cut}
+    cells = sum(timing.energies for timing in branches.values())
+    lines = [
+        f"Core-hours:  {hours}",
+        f"That is for the whole study, from {counted(cells, 'cell')} timed here.",
+    ]
+    if cells < study.cells:
+        lines[-1] += " Others that fail or meet a resonance can add to it."
+    if failed := [timing for timing in branches.values() if timing.failures]:
+        count = sum(len(timing.failures) for timing in failed)
+        lines.append(f"{count:,} of those failed, as in {_name(study, failed[0])}: {failed[0].failures[0]}")
+    last = f" in {_name(study, timings[-1])}" if timings and timings[-1].is_cut else ""
+    if exit_status:
+        lines.append(f"The process that timed them died{last}, with status {exit_status}. So may a worker.")
+    elif math.isinf(high):
+        lines.append(f"The time for the sample ran out{last}.")
+    return lines
+
+
+def store_bytes(study: Study) -> float:
+    """The constants are fitted to the examples."""
     dofs = study.labels["dofs"].astype(float)
-    energies = len(study.energies)
-    modes = np.minimum(dofs, study.count)
-    seconds = (energies + 10) * 2e-4 * dofs**1.2 * np.where(study.labels["kind"] == "custom", 100, 1)
-    solver = study.solver
-    # Further work, in multiples of the time that the branch alone takes.
-    extras = (3, solver.stability), (3, solver.trace), (10, solver.method == "shooting")
-    seconds *= 1 + sum(cost for cost, is_asked in extras if is_asked)
-    if study.reference is not None:
-        seconds[study.candidates] += 5e-5 * energies * len(study.labels["s"]) * len(study.labels["component"])
-    orbits = 6 * energies if solver.trace else energies
-    orbit_bytes = 3000 + orbits * 25 * (8 * dofs + 4)
-    robots = len(study.robots)
-    return float(modes @ seconds) * robots, float(modes @ orbit_bytes + robot_bytes(study)) * robots + 2e5
+    orbits = len(study.energies) * (6 if study.solver.trace else 1)
+    branch_bytes = 3000 + orbits * 25 * (8 * dofs + 4)
+    return float(np.minimum(dofs, study.count) @ branch_bytes + robot_bytes(study)) * len(study.robots) + 2e5
+
+
+def _reuse_text(study: Study, store: Store | None, old: Store) -> str:
+    reuse = Reuse(old, study.solver.method)
+    if reuse.obstacle:
+        return f"nothing from {old.name}: {reuse.obstacle}"
+    orbits = 0
+    is_exact = True
+    for point, rod in enumerate(study.robots):
+        if (found := reuse.find(rod)) is None:
+            continue
+        robot = RobotRecords(study, point, rod, store.record if store else lambda *_: None, found)
+        for place in BRANCHES.places(study):
+            key = Key(point, *place)
+            if not robot.record(BRANCHES, key) and (records := robot.reusable(BRANCHES, key)):
+                orbits += _matching_orbits(records, key.mode, robot.requests[place].energies)
+                is_exact &= _reference(robot) == _reference(found)
+    if is_exact:
+        return f"{counted(orbits, 'orbit')} from {old.name}"
+    return (
+        f"about {counted(orbits, 'orbit')} from {old.name}, whose other reference may number modes otherwise"
+    )
+
+
+def _reference(robot: RobotRecords) -> object:
+    reference = robot.recipe.reference
+    return None if reference is None else robot.requests[reference, 1].model
+
+
+def _matching_orbits(records: Sequence[bytes], mode: int, energies: Sequence[float]) -> int:
+    """At how many of `energies` (J) these old branches have an orbit of this mode."""
+    known: set[float] = set()
+    for record in records:
+        header = codec.read_header(record)
+        if header and header[1].mode == mode:
+            branch = codec.decode_branch(record)
+            known.update(branch.energies[branch.values["status"] == Status.converged].tolist())
+    return len(known.intersection(energies))
+
+
+def _name(study: Study, timing: Timing) -> str:
+    return f"{study.labels['model'][timing.model]}, mode {timing.mode}{study.robots.where(timing.point)}"
+
+
+def _hours(seconds: float) -> str:
+    return np.format_float_positional(seconds / 3600, 2, fractional=False, trim="-")
+
+
+def _duration(seconds: float) -> str:
+    for unit, scale in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * scale:
+            return f"{number(seconds / scale, 2)} {unit}"
+    return f"{number(seconds, 2)} s"
