@@ -92,7 +92,7 @@ class Accessor:
         selected = selection.Selection(self._dataset)
         asked = criteria.read_criteria(selected, tolerance, frequency_tolerance, modes, energy_max, rate)
         tally = Tally(selected)
-        result = ranking_data.ranking_dataset(selected, tally.decisions(asked))
+        result = ranking_data.ranking_dataset(tally, asked)
         checks = tally.checks
         for text in filter(None, [*tally.missing(), checks.warning(), checks.coverage(), *tally.warnings()]):
             warnings.warn(text, SoftmodesWarning, stacklevel=2)

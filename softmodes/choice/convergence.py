@@ -46,6 +46,10 @@ class ReferenceCheck:
     def is_doubtful(self) -> bool:
         return self.is_significant and (bool(self.rivals) or abs(self.error) > _NOTABLE)
 
+    @property
+    def is_sound(self) -> bool:
+        return self.is_checked and not self.is_doubtful
+
     def warning(self, reference: str | None) -> str:
         side = "above" if self.error > 0 else "below"
         off = (

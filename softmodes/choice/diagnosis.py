@@ -1,4 +1,4 @@
-"""Why a model fails, and what to try. A cause is named only where the results show it."""
+"""Why a model fails. A cause is named only where the results show it."""
 
 import math
 from collections.abc import Sequence
@@ -8,15 +8,16 @@ import numpy as np
 from softmodes.choice.cells import JudgedCells
 from softmodes.choice.convergence import ReferenceCheck
 from softmodes.choice.judged_modes import JudgedMode
+from softmodes.choice.remedies import Remedies
 from softmodes.choice.rows import Cause, Diagnosis, ModelRow
-from softmodes.choice.statics import axial_offset, extension, static_offset
+from softmodes.choice.statics import axial_offsets, extension, static_offset
 from softmodes.choice.strains import Theories
-from softmodes.choice.trends import has_jumped, level, limit_of
-from softmodes.specs.model import KINDS
+from softmodes.choice.trends import has_jumped, level
 
 #: An offset at rest is a cause if it is this share of the error, and the cell would hold without it.
 _STATIC_SHARE = 1 / 3
-_HIGHER = "a higher order"
+#: A model is too coarse if more coordinates divide its error by this.
+_MUCH = 1.5
 
 
 def diagnose(
@@ -34,12 +35,12 @@ def diagnose(
         )
         for model in family:
             rows[model].diagnosis.extension = extension(cells.robot, theories, model)
-        # The finest goes first: where no order holds, its remedy is that of the others too.
-        for model in reversed(family):
             cell = rows[model].deciding
             if cell and rows[model].is_rejected and not cell.is_missing:
                 index = cells.modes.index(cell.mode)
                 _Case(cells, rows, theories, family, model, modes[index], checks[index]).examine()
+        if family:
+            Remedies(cells, rows, theories, family, all(check.is_sound for check in checks)).advise()
 
 
 class _Case:
@@ -80,7 +81,6 @@ class _Case:
             self._static_offset()
             if not self._resonance():
                 self._discretization()
-        self._advise()
 
     def _lacking_mode(self) -> None:
         strain = self.mode.motion.name
@@ -102,7 +102,9 @@ class _Case:
         if offset > limit or offset >= max(_STATIC_SHARE * error, error - limit):
             self.found.causes.append(Cause.static_offset)
             self.found.offset = offset
-            self.found.is_axial = axial_offset(self.cells.robot, point, self.found.extension) >= offset / 2
+            self.found.is_axial = bool(
+                axial_offsets(self.cells.robot, self.found.extension)[point] >= offset / 2
+            )
 
     def _resonance(self) -> bool:
         """Whether a resonance, the reference's or its own, is what takes the model past the tolerance."""
@@ -114,7 +116,7 @@ class _Case:
         jumped = has_jumped(cells.energies, errors, either, energy, cells.limits[self.cell.cause])
         if self.cell.reference_is_resonant:
             # With the reference's own theory, nothing else keeps every order alike from a sound reference.
-            is_flat = self.theories.is_same(self.model) and self._is_trusted and self._floor() > 0
+            is_flat = self.theories.is_same(self.model) and self.check.is_sound and self._floor() > 0
             # Where both resonate, only a model that does not can tell whose resonance it is.
             others = [model for model in self.family if not self.resonant[model]]
             is_shared = not self.cell.is_resonant or (others and not self.within[others].any())
@@ -145,7 +147,7 @@ class _Case:
             found.strains = theories.across_plane(self.model)
         elif twins:
             found.strains = theories.added(self.model, twins[0])
-        elif floor > 0 and self._is_trusted:
+        elif floor > 0 and self.check.is_sound:
             found.strains = self.lacking
         if found.strains:
             found.causes.append(Cause.missing_strain)
@@ -161,77 +163,17 @@ class _Case:
         if self.cell.has_resonance:
             return False
         if floor > 0:
-            return self.cell.value > 1.5 * floor
+            return self.cell.value > _MUCH * floor
+        if (self.cell.value > _MUCH * self.cells.errors[self.cell.cause][self.finer, *self.place]).any():
+            return True
         # A sound reference of the same theory leaves no other difference.
-        return self.theories.is_same(self.model) and self._is_trusted
-
-    @property
-    def _is_trusted(self) -> bool:
-        return self.check.is_checked and not self.check.is_doubtful
+        return self.theories.is_same(self.model) and self.check.is_sound
 
     def _floor(self) -> float:
         """The error above the tolerance at which the family levels off in this cell, or NaN."""
         errors = self.cells.errors[self.cell.cause][:, *self.place]
         calm = [model for model in self.family if self.cell.reference_is_resonant or not self.resonant[model]]
-        floor = level([self.theories.order(model) for model in calm], errors[calm], self._power)
-        return floor if floor > self.cells.limits[self.cell.cause] else math.nan
-
-    @property
-    def _power(self) -> float:
-        """The power of the order by which the error falls at least."""
-        kind = KINDS.get(self.theories.kinds[self.model])
-        return min(kind.rate, 2.0) if kind else 1.0
-
-    def _advise(self) -> None:
-        found = self.found
-        causes = found.causes
-        # Another order mends a model's own resonance, whether higher or lower.
-        others = self.family if self.cell.is_resonant else self.finer
-        holding = [self.rows[model].model for model in others if self.rows[model].holds]
-        finest = self.rows[self.family[-1]]
-        found.applies_to = self.rows[self.model].model
-        if holding:
-            found.instead = holding[0]
-        elif found.strains and (twins := self._holding_twins()):
-            found.instead = twins[0]
-        elif Cause.reference_resonance in causes:
-            found.remedy = self._below_resonance()
-        elif self.cell.cause == "no_such_mode" and found.strains:
-            found.remedy = self.theories.remedy(self.model, found.strains)
-        elif self.finer and Cause.too_few_coordinates in causes:
-            # More coordinates are needed, and whatever the finest order needs too.
-            found.remedy = finest.diagnosis.remedy
-            found.applies_to = finest.model
-        elif found.strains:
-            found.remedy = self.theories.remedy(self.model, found.strains)
-        elif Cause.coarse_reference in causes:
-            found.remedy = "a finer reference"
-        elif Cause.too_few_coordinates in causes and self._could_converge():
-            found.remedy = _HIGHER
-
-    def _holding_twins(self) -> list[str]:
-        twins = (self.rows[model] for model in self.theories.richer_twins(self.model))
-        return [twin.model for twin in twins if twin.holds]
-
-    def _below_resonance(self) -> str:
-        row = self.rows[self.model]
-        if not row.holds_to > 0 or row.at_rate == "unstable":
-            return ""
-        return f"--energy-max {row.holds_to:.12g}, if the robot stays below that resonance"
-
-    def _could_converge(self) -> bool:
-        """Whether nothing in any judged cell, nor the rate, speaks against a higher order."""
-        cells = self.cells
-        if not (self.theories.is_same(self.model) and self._is_trusted):
-            return False
-        if (
-            self.rows[self.model].at_rate == "unstable"
-            or cells["is_resonant"][cells.selection.is_reference].any()
-        ):
-            return False
-        orders = [self.theories.order(model) for model in self.family]
-        return not any(
-            limit_of(orders, np.fmax.reduce(errors[self.family], axis=(1, 2)), self._power)
-            > cells.limits[name]
-            for name, errors in cells.errors.items()
+        floor = level(
+            [self.theories.order(model) for model in calm], errors[calm], self.theories.power(self.model)
         )
+        return floor if floor > self.cells.limits[self.cell.cause] else math.nan

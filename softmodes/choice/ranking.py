@@ -118,8 +118,7 @@ def _row(robot: Robot, index: int) -> ModelRow:
     if selection.is_reference[index]:
         row.verdict = "reference"
     for name in _AT_REST:
-        if name in selection:
-            setattr(row, name, float(robot[name][index]))
+        setattr(row, name, float(robot[name][index]))
     return row
 
 

@@ -73,10 +73,10 @@ class Diagnosis:
     strains: tuple[str, ...] = ()
     #: The error in the deciding cell at which its family levels off.
     floor: float = math.nan
-    #: What to try, as a phrase such as "a higher order", and on which model: this one, or a finer order.
+    #: What to try, such as "order = 8", and on which model: this one, or a finer order.
     remedy: str = ""
     applies_to: str = ""
-    #: Or a model that mends the cause, and holds.
+    #: A model that lacks this one's fault, and holds.
     instead: str = ""
 
 

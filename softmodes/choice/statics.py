@@ -37,12 +37,12 @@ def extension(robot: Robot, theories: Theories, model: int) -> float:
     return _length(robot, backbones[selection.is_reference.argmax()]) - _length(robot, backbones[model])
 
 
-def axial_offset(robot: Robot, point: tuple[int, int], extension: float) -> float:
-    """How far a change of length moves this point in this component, if it scales the backbone. Or NaN."""
-    if math.isnan(extension):
-        return math.nan
+def axial_offsets(robot: Robot, extension: float) -> np.ndarray:
+    """How far a change of length moves the backbone (s, component) at rest, if it scales it evenly."""
     backbone = robot["equilibrium_position"][robot.selection.is_reference.argmax()]
-    return abs(extension * float(backbone[point])) / _length(robot, backbone)
+    if math.isnan(extension):
+        return np.full_like(backbone, np.nan)
+    return np.abs(extension * backbone) / _length(robot, backbone)
 
 
 def _length(robot: Robot, backbone: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Which of the reference's strains a model lacks, and the keys of a study that would add them."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -25,16 +26,29 @@ class Theories:
         self._strains = [set(strains.split()) for strains in selection.labels("strains")]
         self._leaves_plane = any(mode.motion in (ModeClass.bend_y, ModeClass.twist) for mode in modes)
         self._reference: tuple[str, set[str]] = "", set()
+        self._reference_order = "", 0
         if selection.is_reference.any():
             index = selection.is_reference.argmax()
             self._reference = self._names[index], self._strains[index]
+            self._reference_order = self.kinds[index], self._orders[index]
         else:
             with suppress(InputError):
                 spec = selection.origin.reference_spec(robot.labels)
                 self._reference = spec.theory, set(spec.strains)
+                self._reference_order = spec.kind, spec.order
 
     def order(self, model: int) -> int:
         return self._orders[model]
+
+    def power(self, model: int) -> float:
+        """The power of the order by which the model's error falls at least."""
+        kind = KINDS.get(self.kinds[model])
+        return min(kind.rate, 2.0) if kind else 1.0
+
+    def order_of_reference(self, model: int) -> float:
+        """The order at which the model, given every strain, would be the reference. It may be infinite."""
+        kind, order = self._reference_order
+        return order if _division(kind) == _division(self.kinds[model]) else math.inf
 
     def is_rod(self, model: int) -> bool:
         """Whether both it and the reference are built in, so that their strains are known."""
@@ -63,7 +77,7 @@ class Theories:
         twins = [
             other
             for other, other_kind in enumerate(self.kinds)
-            if _FULL_KINDS.get(other_kind, other_kind) == _FULL_KINDS.get(kind, kind)
+            if _division(other_kind) == _division(kind)
             and self._orders[other] == self._orders[model]
             and self._strains[other] > self._strains[model]
             and self.added(model, other)
@@ -99,3 +113,8 @@ class Theories:
         is_planar = self._strains[model] <= set(PLANAR_STRAINS)
         stays = is_planar and not self._leaves_plane and not self._robot["ignores_load"][model]
         return PLANAR_STRAINS if stays else STRAINS
+
+
+def _division(kind: str) -> str:
+    """It is the same for kinds that divide the rod in the same way."""
+    return _FULL_KINDS.get(kind, kind)

@@ -59,7 +59,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json:
         # One robot at a time, so that a sweep of any size takes the same memory.
         for count, decision in enumerate(tally.decisions(asked)):
-            robot = ranking_data.json_object(decision, tally.shared())
+            robot = ranking_data.json_object(decision, tally)
             text = json.dumps(robot, indent=2, allow_nan=False)
             print("," if count else "[", textwrap.indent(text, "  "), sep="\n", end="")
         print("\n]")
@@ -77,6 +77,8 @@ def main(arguments: argparse.Namespace) -> int:
         for line in lines:
             print(line)
     notes += [note for note in tally.missing() if arguments.json or note != tally.unfinished]
+    if not asked.judges:  # Otherwise each model's cause says whether its theory matters.
+        notes += tally.theories()
     notes.append(tally.checks.coverage())
     notes += [f"Warning: {text}" for text in (tally.checks.warning(), *tally.warnings()) if text]
     for note in filter(None, notes):

@@ -2,6 +2,7 @@
 
 import math
 
+from softmodes.choice.criteria import Criteria
 from softmodes.choice.ranking import Decision
 from softmodes.choice.rows import ModelRow
 from softmodes.results.selection import Selection
@@ -39,8 +40,6 @@ def cautions(decision: Decision) -> dict[str, str]:
             "Only one plane of bending is judged, and the other's first mode may be about as slow. "
             "Raise `count` in the study's [modes], to compute it."
         )
-    if decision.criteria.rate and "least_rate" not in selection:
-        found["rate"] = _unknown_rate(selection)
     return found | decision.cautions
 
 
@@ -54,7 +53,7 @@ def _unjudged_twists(decision: Decision) -> list[int]:
 
 
 def _has_one_plane(decision: Decision) -> bool:
-    """Whether a spatial reference's modes ran out before they left the first frequency, or its plane."""
+    """Whether the reference bends in two planes, and only one mode was computed."""
     selection = decision.robot.selection
     study = selection.origin.study
     computed = study.count if study else len(selection.modes)
@@ -64,11 +63,14 @@ def _has_one_plane(decision: Decision) -> bool:
     return "bend_x" in strains and "bend_y" in strains
 
 
-def _unknown_rate(selection: Selection) -> str:
+def unknown_rate(selection: Selection, criteria: Criteria) -> list[str]:
+    """How to get `least_rate`, if a rate is asked of results without it."""
+    if criteria.rate is None or "least_rate" in selection:
+        return []
     lack = "These results have no `least_rate`, so no model is known to be stable at that rate."
     if "least_rate" not in selection.origin.lacking:
-        return f"{lack} Keep that variable when you select."
-    return f"{lack} To add it and keep the orbits: softmodes run STUDY -o NEW.zarr --reuse THIS.zarr"
+        return [f"{lack} Keep that variable when you select."]
+    return [f"{lack} `softmodes run STUDY -o NEW_STORE --reuse THIS_STORE` adds it, and keeps the orbits."]
 
 
 def _might_hold(decision: Decision, row: ModelRow) -> bool:

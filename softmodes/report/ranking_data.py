@@ -1,30 +1,24 @@
 """Decisions as JSON and as a dataset."""
 
 import math
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray
 
-from softmodes.choice.convergence import main_doubt
+from softmodes.choice.criteria import Criteria
 from softmodes.choice.ranking import Decision
 from softmodes.choice.rows import OTHER_METRICS, Cell, ModelRow
-from softmodes.report import doubts, reasons, verdicts
+from softmodes.report import reasons, verdicts
+from softmodes.report.tally import Tally
 from softmodes.results.selection import Selection
 
 
-def json_object(decision: Decision, shared: Sequence[str]) -> dict[str, Any]:
-    """One robot's part of `softmodes rank --json`, with null for NaN. `shared` warnings are the run's."""
+def json_object(decision: Decision, tally: Tally) -> dict[str, Any]:
+    """One robot's part of `softmodes rank --json`, with null for NaN."""
     selection = decision.robot.selection
     criteria = decision.criteria
     checks = [check for check in decision.checks if check.is_checked]
-    warnings = []
-    if doubt := main_doubt(checks):
-        warnings.append(doubt.warning(selection.reference))
-    if selection.reference and not checks:
-        warnings.append("The reference was not checked against the continuum for this robot.")
-    warnings += doubts.cautions(decision).values()
     whole = {
         "point": decision.robot.labels,
         "choice": decision.choice,
@@ -62,8 +56,8 @@ def json_object(decision: Decision, shared: Sequence[str]) -> dict[str, Any]:
             }
             for check in checks
         ],
-        "notes": _notes(decision),
-        "warnings": [*warnings, *shared],
+        "notes": _notes(decision, tally),
+        "warnings": tally.robot_warnings(decision),
     }
     return _without_nan(whole)
 
@@ -72,8 +66,10 @@ def _flat(selection: Selection, row: ModelRow) -> dict[str, Any]:
     return row.flat() | {"reason": reasons.reason(selection, row), "advice": reasons.advice(row)}
 
 
-def _notes(decision: Decision) -> list[str]:
-    return list(filter(None, [verdicts.judged_text(decision), verdicts.static_note(decision)]))
+def _notes(decision: Decision, tally: Tally) -> list[str]:
+    return list(
+        filter(None, [verdicts.judged_text(decision), verdicts.static_note(decision), *tally.theories()])
+    )
 
 
 def _without_nan(value: Any) -> Any:
@@ -84,15 +80,16 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def ranking_dataset(selection: Selection, decided: Iterable[Decision]) -> xarray.Dataset:
+def ranking_dataset(tally: Tally, criteria: Criteria) -> xarray.Dataset:
     """What `Dataset.softmodes.rank` returns."""
+    selection = tally.selection
     unit = selection.units("frechet")
     energy = selection.units("energy")
     of_robot = {
         "choice": ("1", "the chosen model, or an empty text"),
         "state": ("1", "chosen, none, pending or undecided"),
         "summary": ("1", "the recommendation"),
-        "notes": ("1", "the judged modes, and any static change of length"),
+        "notes": ("1", "the judged modes, and how the theories differ"),
         "tolerance": (unit, "tolerance on the Fréchet distance"),
         "energy_max": (energy, "highest energy judged"),
         "tip_amplitude": ("m", "the reference's largest tip amplitude at that energy"),
@@ -125,14 +122,14 @@ def ranking_dataset(selection: Selection, decided: Iterable[Decision]) -> xarray
         "advice": ("1", "what to try"),
     }
     columns: dict[str, list[Any]] = {name: [None] * len(selection) for name in of_robot | of_model}
-    for decision in decided:
+    for decision in tally.decisions(criteria):
         cells = [row.deciding or Cell(0, math.nan, "") for row in decision.rows]
         rows = [_flat(selection, row) for row in decision.rows]
         derived = {
             "choice": decision.choice or "",
             "state": decision.state,
             "summary": verdicts.headline(decision),
-            "notes": " ".join(_notes(decision)),
+            "notes": " ".join(_notes(decision, tally)),
             "tip_amplitude": decision.amplitude,
             "tolerance": decision.tolerance or math.nan,
             "energy_max": decision.energy,

@@ -111,7 +111,9 @@ def cause_text(selection: Selection, row: ModelRow) -> str:
     offset = distance(found.offset, selection.units("frechet"))
     change = "shortens" if found.extension < 0 else "lengthens"
     details = {
-        Cause.static_offset: f"{offset}, as the reference {change} under load" if found.is_axial else offset,
+        Cause.static_offset: f"{offset}, as the reference {change} under load"
+        if found.is_axial
+        else f"{offset} at rest",
         Cause.missing_strain: listed(found.strains),
     }
     texts = [CAUSES[cause] + (f" ({details[cause]})" if cause in details else "") for cause in found.causes]
@@ -126,9 +128,10 @@ def cause_text(selection: Selection, row: ModelRow) -> str:
 def advice(row: ModelRow) -> str:
     """A sentence on what to try, or nothing."""
     found = row.diagnosis
-    if found.instead:
-        return f"Try {found.instead}, which holds."
-    return f"Try {remedy_text(row)}." if found.remedy else ""
+    options = [f"{found.instead}, which holds"] if found.instead else []
+    if found.remedy:
+        options.append(remedy_text(row))
+    return f"Try {', or '.join(options)}." if options else ""
 
 
 def remedy_text(row: ModelRow) -> str:

@@ -46,7 +46,7 @@ def headline(selection: Selection, overall: Overall, choices: Counter[str | None
 
 
 def _amplitudes(overall: Overall) -> str:
-    if math.isnan(overall.amplitudes[0]):
+    if math.isnan(overall.amplitudes[0]) or overall.outcome is Open.pending:
         return ""
     least, largest = (distance(amplitude, "m") for amplitude in overall.amplitudes)
     return f" (tip amplitude {largest})" if least == largest else f" (tip amplitudes {least} to {largest})"

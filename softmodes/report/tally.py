@@ -1,20 +1,25 @@
 """What the decisions of a sweep add up to, and the notes that follow them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 
-from softmodes.cautions import unknown_caution
-from softmodes.choice.convergence import Convergence
+from softmodes.cautions import CAUTIONS, unknown_caution
+from softmodes.choice.convergence import Convergence, main_doubt
 from softmodes.choice.criteria import Criteria
 from softmodes.choice.overall import Overall
 from softmodes.choice.ranking import Decision, decisions
 from softmodes.report import doubts
 from softmodes.results.completion import unfinished
+from softmodes.results.notices import CautionCases, notices
 from softmodes.results.selection import Chunk, Robot, Selection
 from softmodes.results.wording import counted, robot_text
-from softmodes.schema import FAILED, MetricStatus
+from softmodes.schema import FAILED, MetricStatus, Status
+
+#: How the kinds of `notices` begin that are no warnings.
+_THEORY = "other theory"
 
 
 class Tally:
@@ -27,7 +32,7 @@ class Tally:
         self.overall = Overall(Criteria(()))
         #: It is read first, so that a run which ends meanwhile leaves no gap unexplained.
         self.unfinished = unfinished(selection)
-        self._failed = 0
+        self._failed = self._errors = 0
         #: For each kind of caution, the first robot's words and the count of robots.
         self._cautions: dict[str, str] = {}
         self._cautioned: Counter[str] = Counter()
@@ -47,27 +52,61 @@ class Tally:
             yield decision
 
     def count_cells(self, part: Robot | Chunk) -> None:
-        has_failed = np.isin(part["status"], FAILED) | (part["metric_status"] == MetricStatus.error)
-        self._failed += int(has_failed.sum())
+        has_error = (part["status"] == Status.error) | (part["metric_status"] == MetricStatus.error)
+        self._errors += int(has_error.sum())
+        self._failed += int((has_error | np.isin(part["status"], FAILED)).sum())
 
-    def shared(self) -> list[str]:
-        """What is said of the run, whichever the robot."""
-        return [self.unfinished] if self.unfinished else []
+    @cached_property
+    def _notices(self) -> dict[str, str]:
+        return {kind: text.replace("`", "") for kind, text in notices(self.selection).items()}
+
+    def theories(self) -> list[str]:
+        """A note on each family whose theory is not the reference's."""
+        return [text for kind, text in self._notices.items() if kind.startswith(_THEORY)]
 
     def warnings(self) -> list[str]:
-        """Each kind of caution, once."""
-        lines = []
+        """Each kind of caution once: those on the choices, and then whatever else the run warned of."""
+        lines = doubts.unknown_rate(self.selection, self.overall.criteria)
         for kind, text in self._cautions.items():
             if more := self._cautioned[kind] - 1:
                 text += f" Likewise for {counted(more, 'more robot')}."
             lines.append(text)
-        return lines
+        of_run = {
+            kind: text for kind, text in self._notices.items() if not kind.startswith((_THEORY, "unknown"))
+        }
+        return lines + _untold(of_run, self._cautions)
+
+    def robot_warnings(self, decision: Decision) -> list[str]:
+        """All that bears on one robot, whether or not it is part of a sweep."""
+        robot = decision.robot
+        checks = [check for check in decision.checks if check.is_checked]
+        lines = [self.unfinished] if self.unfinished else []
+        if doubt := main_doubt(checks):
+            lines.append(doubt.warning(self.selection.reference))
+        if self.selection.reference and not checks:
+            lines.append("The reference was not checked against the continuum for this robot.")
+        lines += doubts.unknown_rate(self.selection, decision.criteria)
+        own = doubts.cautions(decision)
+        cases = CautionCases()
+        held = {name for caution in CAUTIONS for name in caution.variables if name in self.selection}
+        cases.add({name: robot[name][None] for name in held}, self.selection.modes, lambda _: "")
+        of_run = {kind: text.replace("`", "") for kind, text in cases.sentences().items()}
+        of_study = [text for kind, text in self._notices.items() if kind.startswith(("study", "unknown"))]
+        return [*lines, *own.values(), *_untold(of_run, own), *of_study]
 
     def missing(self) -> list[str]:
         """What the results lack, over all modes and energies."""
         lines = [self.unfinished] if self.unfinished else []
         if self._failed:
-            lines.append(f"{counted(self._failed, 'cell')} failed. The store keeps each one's message.")
+            retry = " `softmodes run --retry-failed` tries again." if self._errors else ""
+            lines.append(
+                f"{counted(self._failed, 'cell')} failed. The store keeps each one's message.{retry}"
+            )
         if unknown := unknown_caution(self.selection.origin.lacking):
             lines.append(unknown)
         return lines
+
+
+def _untold(of_run: Mapping[str, str], told: Mapping[str, str]) -> list[str]:
+    """The run's cautions whose kind was told of neither the choice nor the reference."""
+    return [text for kind, text in of_run.items() if kind not in told and f"reference {kind}" not in told]

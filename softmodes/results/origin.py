@@ -51,14 +51,14 @@ class Origin:
 class _InMemory(Origin):
     """The branches that `modes` and `compare` leave in a dataset's encoding."""
 
-    def __init__(self, branches: Mapping[int, tuple[BranchRequest, Branch]]) -> None:
+    def __init__(self, branches: Mapping[Any, tuple[BranchRequest, Branch]]) -> None:
         super().__init__("a dataset that joins others keeps the orbits of the first only: use the original")
-        self._branches = branches
-        request, _ = next(iter(branches.values()))
-        self._label = request.model.label
-        self._specs = {spec.label: spec for spec in (request.reference, request.model) if spec}
-        self.reference = request.reference.label if request.reference else None
-        self._reference = request.reference
+        requests = [request for request, _ in branches.values()]
+        self._branches = {(request.model.label, request.mode): found for request, found in branches.values()}
+        self._reference = requests[0].reference
+        self.reference = self._reference.label if self._reference else None
+        specs = [self._reference, *(request.model for request in requests)]
+        self._specs = {spec.label: spec for spec in specs if spec}
 
     def reference_spec(self, robot: Labels) -> ModelSpec:
         # By its role, since `compare` lets a model and its reference have one label.
@@ -72,9 +72,8 @@ class _InMemory(Origin):
         return super().spec(robot, model)
 
     def branch(self, robot: Labels, model: str, mode: int) -> Branch | None:
-        if model == self._label and mode in self._branches and not robot:
-            _, branch = self._branches[mode]
-            return branch
+        if (model, mode) in self._branches and not robot:
+            return self._branches[model, mode]
         return super().branch(robot, model, mode)
 
     def trace(self, robot: Labels, model: str, mode: int) -> tuple[BranchRequest, Branch] | None:

@@ -47,7 +47,7 @@ def missing(names, text):
     """Those of `names` that `text` does not have in backticks, alone or before a placeholder."""
     names = list(names)
     assert names
-    return [name for name in names if not re.search(f"`{re.escape(name)}( [A-Z_]+)?`", text)]
+    return [name for name in names if not re.search(f"`{re.escape(name)}( [A-Z_=]+)?`", text)]
 
 
 def public_names():
