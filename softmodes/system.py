@@ -22,6 +22,8 @@ class System(Protocol):
     mirrors: tuple[np.ndarray, ...]
     #: Whether it is known to be a rod, so that the classes of its modes mean what they say.
     is_rod: bool
+    #: Whether `slopes` is exact, or nearly so.
+    has_exact_slopes: bool
     #: Whether its methods call a user's functions, which may fail at some configurations.
     calls_user: bool
 

@@ -8,19 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from softmodes.analysis.check import Check, check
+from softmodes.analysis.cell import CellSolver
+from softmodes.analysis.check import check
 from softmodes.analysis.measures import describe_all, from_generator
 from softmodes.analysis.pairing import Pair, pair
 from softmodes.analysis.prepared import Prepared, prepare
 from softmodes.analysis.rest import linear_values, numbering
 from softmodes.analysis.stability import stability
 from softmodes.errors import ModelError, UnstableEquilibriumError
-from softmodes.motion.offsets import is_small
-from softmodes.records import Branch, BranchRequest, Orbit, Orbits
+from softmodes.records import Branch, BranchRequest, Orbits
 from softmodes.schema import CELL, Status, branch_variables
-from softmodes.solver.backbone.method import LOST_IN_ROUNDING, Backbone
-from softmodes.solver.backbone.small_motion import small_orbit
-from softmodes.system import System
 
 _BATCH = 10
 
@@ -90,7 +87,7 @@ class _BranchCells:
 
 
 class _Solver:
-    """Finds the orbits of one mode, on as fine a quadrature as each needs."""
+    """Reuses or finds the orbits of one mode, and measures them."""
 
     def __init__(
         self, request: BranchRequest, prepared: Prepared, partner: Pair, known: Sequence[Branch]
@@ -106,7 +103,7 @@ class _Solver:
             for position, energy in enumerate(branch.energies.tolist())
             if (orbit := branch.orbits[position])
         }
-        self._methods: dict[Prepared, tuple[Any, System]] = {}
+        self.cells = CellSolver(request, prepared, self.index)
 
     def fill(self, cells: _BranchCells, on_cell: Callable[[], object]) -> int:
         """Fill every cell, and return how many orbits were reused."""
@@ -118,7 +115,7 @@ class _Solver:
                 if orbit and not (checked := check(self.prepared, orbit, energy)).fault:
                     reused += 1
                 else:
-                    orbit, checked = self._solve(energy)
+                    orbit, checked = self.cells.solve(energy)
                 status = Status.converged if orbit and not checked.fault else Status.not_converged
                 cells.fill(cell, {"status": status, "message": checked.fault, "residual": checked.residual})
                 if orbit and not checked.fault:
@@ -134,67 +131,3 @@ class _Solver:
                 with cells.guard(batch):
                     cells.fill(batch, describe_all(prepared, self.index, cells.orbits[batch].tolist()))
         return reused
-
-    def _solve(self, energy: float) -> tuple[Orbit | None, Check]:
-        orbit, checked = self._search(energy)
-        if not checked.fault:
-            return orbit, checked
-        # What follows comes after the whole search, so it replaces no orbit that the search finds.
-        system = self.prepared.system
-        if is_small(system, energy) and energy < (least := self.prepared.least_energy):
-            return None, checked._replace(fault=f"{LOST_IN_ROUNDING} than {1.1 * least:.2g} J")
-        if self.request.solver.method != "backbone":
-            return orbit, checked
-        if is_small(system, energy) and (found := self._small(energy)):
-            return found
-        return self._follow(energy, checked)
-
-    def _search(self, energy: float) -> tuple[Orbit | None, Check]:
-        prepared = self.prepared
-        coarse = None
-        while True:
-            method, system = self._method_on(prepared)
-            orbit, reason = method.refine(coarse, energy) if coarse else method.orbit(energy)
-            if reason:
-                reason += system.explain(energy)
-            if orbit is None:
-                return None, Check(prepared, np.nan, reason)
-            checked = check(prepared, orbit, energy)
-            if checked.prepared is prepared or np.isnan(checked.residual):
-                return orbit, checked._replace(fault=reason or checked.fault)
-            prepared = checked.prepared
-            coarse = None if reason else orbit
-
-    def _small(self, energy: float) -> tuple[Orbit, Check] | None:
-        prepared = self.prepared
-        while orbit := small_orbit(prepared.system, prepared.modes, self.index, energy):
-            checked = check(prepared, orbit, energy)
-            if checked.prepared is prepared or np.isnan(checked.residual):
-                return None if checked.fault else (orbit, checked)
-            prepared = checked.prepared
-        return None
-
-    def _follow(self, energy: float, failed: Check) -> tuple[Orbit | None, Check]:
-        """The orbit that continues the mode from below, or the best reason why there is none."""
-        prepared = self.prepared
-        while True:
-            orbit, reason = self._method_on(prepared)[0].follow(energy)
-            if orbit is None:
-                return None, failed._replace(fault=reason or failed.fault)
-            checked = check(prepared, orbit, energy)
-            if checked.prepared is prepared or np.isnan(checked.residual):
-                return orbit, checked
-            prepared = checked.prepared
-
-    def _method_on(self, prepared: Prepared) -> tuple[Any, System]:
-        if prepared not in self._methods:
-            self._methods[prepared] = self._method(prepared)
-        return self._methods[prepared]
-
-    def _method(self, prepared: Prepared) -> tuple[Any, System]:
-        system = prepared.system.scout()
-        if self.request.solver.method == "backbone":
-            return Backbone(system, prepared.modes, self.index), system
-        from softmodes.solver.shooting import Shooting  # It loads SciPy's integrators.
-
-        return Shooting(system, prepared.modes, self.index, self.request.energies), system

@@ -98,7 +98,7 @@ def stray(prepared: Prepared, orbit: Orbit, energy: float, pieces: int = 1) -> f
     path = series.copy()
     length = _STOPS // pieces
     # The integrator's steps would shrink without end to follow the rounding in a stiff tendon.
-    rounding = prepared.blur / np.sqrt(energy) if system.is_rod else 0.0
+    rounding = prepared.blur / np.sqrt(energy) if system.has_exact_slopes else 0.0
     for first in range(0, _STOPS, length):
         times = phases[first : first + length + 1] / orbit.omega
         piece = flow.integrate(series[first][None], times, energy, max(1e-10, rounding))

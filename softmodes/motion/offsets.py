@@ -10,8 +10,8 @@ _SMALL = 1e-3
 
 
 def is_small(system: System, energy: float) -> bool:
-    """Whether `Offsets` serves at this `energy` (J). It needs exact slopes, which only a rod has."""
-    return system.is_rod and energy < _SMALL * system.energy_scale
+    """Whether `Offsets` serves at this `energy` (J). It needs exact slopes."""
+    return system.has_exact_slopes and energy < _SMALL * system.energy_scale
 
 
 class Offsets:

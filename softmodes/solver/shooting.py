@@ -50,9 +50,15 @@ class _Shot(NamedTuple):
 
 
 class Shooting:
-    """Mode `index`, counted from 0, continued through the ascending `energies` (J)."""
+    """Mode `index`, counted from 0, continued through the ascending `energies` (J).
 
-    def __init__(self, system: System, modes: LinearModes, index: int, energies: Sequence[float]) -> None:
+    Each may cost `budget` times `MAX_ATTEMPTS` corrections.
+    """
+
+    def __init__(
+        self, system: System, modes: LinearModes, index: int, energies: Sequence[float], budget: float = 1.0
+    ) -> None:
+        self.budget = budget
         self.system = system
         self.floor = modes.equilibrium.energy
         odd, even = modes.parities(index)
@@ -95,7 +101,8 @@ class Shooting:
 
     def _advance(self, goal: float) -> None:
         step = goal - self._last.energy
-        for _ in range(MAX_ATTEMPTS):
+        attempts = math.ceil(self.budget * MAX_ATTEMPTS)
+        for _ in range(attempts):
             energy = goal if self._last.energy + 1.01 * step >= goal else self._last.energy + step
             step = energy - self._last.energy
             self._trouble = ""
@@ -109,6 +116,10 @@ class Shooting:
                 step /= 2
                 if step < SMALLEST_STEP * self._last.energy:
                     break
+        else:
+            self._trouble = (
+                f"it used up its budget of {attempts} corrections, which the solver's budget raises"
+            )
         if self.flow.noise(goal) > _MOST_NOISE:
             # That says nothing against the higher energies.
             self._hidden.add(goal)

@@ -17,21 +17,27 @@ SOLVER_REVISION = 1
 RESIDUAL_BOUND = 1e-7
 MAX_ENERGIES = 10_000
 MAX_POINTS = 1000
+_BUDGET = Measure("1", "number, such as 10 for ten times the usual work")
 
 
 @dataclass(frozen=True)
 class SolverSettings:
-    """A study's `[solver]` table. `trace` also follows each connected branch by arclength."""
+    """A study's `[solver]` table. `trace` also follows each connected branch by arclength.
+
+    `budget` multiplies the work that a cell may take.
+    """
 
     method: str = "backbone"
     stability: bool = False
     trace: bool = False
+    budget: float = 1.0
 
     def __post_init__(self) -> None:
         vars(self).update(
             method=choice("method", self.method, ("backbone", "shooting")),
             stability=switch("stability", self.stability),
             trace=switch("trace", self.trace),
+            budget=quantity("budget", self.budget, _BUDGET),
         )
 
 

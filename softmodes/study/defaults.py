@@ -36,7 +36,7 @@ UNRECORDED: dict[str, dict[str, Any]] = {
     "pcs": {"theory": "cosserat", **_SEGMENTED},
     "gvs": {"theory": "cosserat", "basis": "legendre", **_SEGMENTED},
     "modes": {"energy_unit": "J", "energy_steps": 20},
-    "solver": {"method": "backbone", "stability": False, "trace": False},
+    "solver": {"method": "backbone", "stability": False, "trace": False, "budget": 1.0},
     "metrics": {"coherence_floor": 0.01, "task_space": "position", "gauss_points": 10},
 }
 

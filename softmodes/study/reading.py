@@ -80,7 +80,7 @@ def _parse(source: Source) -> Study:
         amplitude = _read_amplitude(modes, "reference" in tables)
         mode_count, energies, unit = _read_modes(modes, source.defaults("modes"))
     with located("[solver]"):
-        keys = section(tables.get("solver", {}), ("method", "stability", "trace"))
+        keys = section(tables.get("solver", {}), ("method", "stability", "trace", "budget"))
         solver = SolverSettings(**source.defaults("solver") | keys)
     with located("[tasks]"):
         tasks = _read_tasks(tables.get("tasks", {}))

@@ -11,6 +11,7 @@ from softmodes.analysis.verify import MOTION_TOLERANCE, stray
 from softmodes.schema import Status
 from softmodes.solver.backbone.method import Backbone
 from softmodes.solver.backbone.small_motion import small_orbit
+from tests.beam import Beam
 
 pytestmark = pytest.mark.filterwarnings("ignore::softmodes.SoftmodesWarning")
 
@@ -76,3 +77,17 @@ def test_a_hidden_motion_does_not_stop_shooting():
     mode = sm.modes(horizontal(), 1, [1e-30, 1e-4], method="shooting").sel(mode=1)
     assert mode.status.values.tolist() == [Status.not_converged, Status.converged]
     assert "more energy" in mode.message[0].item()
+
+
+def test_a_custom_model_with_its_own_gradient_has_small_motions_too():
+    beam = Beam()
+    load = 2000 * beam.mass.sum(axis=1)
+    model = sm.CustomModel(
+        beam.mass,
+        lambda q: beam.potential(q) - q @ load,
+        beam.rest,
+        gradient=lambda q: beam.gradient(q) - load,
+        batched=True,
+    )
+    modes = sm.modes(model, 1, [1e-7])
+    np.testing.assert_allclose(modes.frequency.item(), modes.linear_frequency.item(), rtol=1e-7)

@@ -41,6 +41,7 @@ class RodSystem:
 
     precision = 1e-15
     is_rod = True
+    has_exact_slopes = True
     calls_user = False
 
     def __init__(self, spec: RodModel, level: int = 0) -> None:

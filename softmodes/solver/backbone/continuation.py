@@ -45,11 +45,22 @@ class Continuation:
         self._step = _LONGEST_STEP
         self._steps_left = _MAX_STEPS
         self._has_ended = False
+        #: The work that led to each point, and last to the path's end.
+        self._costs = [0.0]
 
     def orbit(self, energy: float, tolerance: float) -> Orbit | None:
-        """The orbit at an `energy` (J) no lower than the start's, if the branch has one."""
+        """The orbit at an `energy` (J) no lower than the start's, if the branch has one.
+
+        After a `BudgetSpentError` the path is of no more use.
+        """
+        budget = self.balance.budget
+        # As for any result that cells share, each pays for what it needs.
+        reached = sum(point.energy <= energy for point in self.points)
+        budget.charge(self._costs[min(reached, len(self._costs) - 1)])
         while self.points[-1].energy <= energy and not self._has_ended:
+            before = budget.spent
             self._advance()
+            self._costs.append(self._costs[-1] + budget.spent - before)
         above = next((i for i, point in enumerate(self.points) if point.energy > energy), None)
         if above is None:
             return None

@@ -1,5 +1,6 @@
 """Harmonic balance at a fixed mean energy, on a growing list of harmonics."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from softmodes.solver.budget import Budget
 from softmodes.specs.settings import RESIDUAL_BOUND
 from softmodes.system import System
 
+#: The stage at which a first attempt starts.
+FIRST_STAGE = 2
 #: Where rounding in the forces stops the progress, this residual will do.
 _ACCEPTABLE = RESIDUAL_BOUND / 5
 #: With a larger error, the ghost of an orbit that has vanished in a fold could pass for one.
@@ -35,18 +38,36 @@ class Outcome(NamedTuple):
     worst: float
 
 
+class Miss(NamedTuple):
+    """The harmonics that a motion drives, as shares of its `amplitude` and of its inertial `force`."""
+
+    amplitude: float
+    force: float
+
+
+class _Run(NamedTuple):
+    """What one call of `newton.solve` gives."""
+
+    series: Series
+    verdict: int
+    error: float
+    residual: float
+    worst: float
+    spent: int
+
+
 class Balance:
     """The equations of the coordinates `rows`, with energies measured from the potential `floor` (J).
 
-    Each solve is charged to `budget`.
+    `solve` charges its work to `budget`.
     """
 
-    def __init__(self, system: System, rows: np.ndarray, floor: float) -> None:
+    def __init__(self, system: System, rows: np.ndarray, floor: float, budget: Budget) -> None:
         self.system = system
         self.columns = tuple(rows.tolist())
         self.floor = floor
         self.noise = float(8 * np.finfo(float).eps * (abs(floor) + system.energy_scale))
-        self.budget = Budget()
+        self.budget = budget
         self._rough = system.rough()
         self._native = system.native()
         self._solve = newton.solve if self._native else newton.solve.py_func
@@ -64,8 +85,8 @@ class Balance:
         frame = seed.frame
         series = seed
         stage = max(seed.stage, first_stage)
-        largest_error = min(tolerance, _LARGEST_ERROR) if last_stage else tolerance
-        banded = _BANDED_ERROR if last_stage and len(frame.rows) >= _LEAST_BANDED else 0.0
+        largest_error = min(tolerance, _LARGEST_ERROR)
+        banded = _BANDED_ERROR if len(frame.rows) >= _LEAST_BANDED else 0.0
         worst = 0.0
         fallback = None
         least = 2 * _ACCEPTABLE
@@ -84,7 +105,10 @@ class Balance:
                 banded if slopes is None else 0.0,
                 self.budget.left,
             )
-            series, verdict, error, residual, ratio = self._run(series, stage, usable, last_stage, band, goal)
+            series, verdict, error, residual, ratio, spent = self._run(
+                series, stage, usable, last_stage, band, goal
+            )
+            self.budget.charge(spent)
             stage = series.stage
             worst = max(worst, ratio)
             if verdict == newton.NEEDS_BAND:
@@ -103,6 +127,18 @@ class Balance:
             if verdict != newton.NEEDS_HARMONICS:
                 return fallback or Outcome(series, False, worst)
             stage += 1
+
+    def solve_single(self, seed: Series, tolerance: float) -> Outcome:
+        """Solve the first stage, whose cost is small and bounded, and is charged to no cell."""
+        goal = newton.Goal(seed.energy, self.floor, self.noise, tolerance, tolerance, 0.0, 0.0, math.inf)
+        run = self._run(seed, 0, 1, 0, NO_BAND, goal)
+        return Outcome(run.series, run.verdict == newton.CONVERGED, run.worst)
+
+    def miss(self, single: Series) -> Miss:
+        """How far a single-harmonic solution is from an orbit."""
+        goal = newton.Goal(single.energy, self.floor, self.noise, math.inf, math.inf, 0.0, 0.0, math.inf)
+        run = self._run(single, FIRST_STAGE, 1, FIRST_STAGE, NO_BAND, goal)
+        return Miss(run.error, run.residual)
 
     def last_step(self, series: Series) -> np.ndarray:
         """Newton's latest change to `y`, for the series at which the latest solve failed."""
@@ -131,8 +167,7 @@ class Balance:
 
     def _run(
         self, series: Series, stage: int, usable: int, last_stage: int, band: Band, goal: newton.Goal
-    ) -> tuple[Series, int, float, float, float]:
-        """One call of the kernel: where it ended, its verdict, error, residual and worst ratio."""
+    ) -> _Run:
         frame = series.frame
         grids = grids_from(stage, frame.split > 0)
         usable = min(usable, len(grids))
@@ -149,10 +184,11 @@ class Balance:
             series.omega,
             goal,
         )
-        self.budget.charge(spent)
         k, h = len(frame.rows), grids[index].harmonics.shape[1]
         y = self._block[: k * h].reshape(k, h).copy()
-        return Series(frame, stage + index, y, omega, series.energy), verdict, error, residual, ratio
+        return _Run(
+            Series(frame, stage + index, y, omega, series.energy), verdict, error, residual, ratio, spent
+        )
 
     def _reserve(self, grid: Any) -> None:
         """Make room for grids up to this one."""

@@ -22,6 +22,8 @@ FLIPS = 3
 LEAST_RISK = 0.03
 #: So many rivals may fail at the full tolerance, which is costly, before the energy is given up.
 _MAX_FAILURES = 5
+#: A harmonic meets a mode if their squared frequencies differ by less than this share.
+_TUNED = 0.3
 
 
 class Candidate(NamedTuple):
@@ -34,6 +36,21 @@ class Candidate(NamedTuple):
     is_near: bool
     risks: np.ndarray
 
+    def resonance(self) -> tuple[int, np.ndarray] | None:
+        """The harmonic at which Newton's method stalled, and the shape (k,) of the mode that it meets."""
+        series = self.series
+        row, column = np.unravel_index(np.argmax(self.risks), self.risks.shape)
+        harmonic = int(series.harmonics[row, column])
+        is_tuned = (
+            abs(series.frame.squares[row] - (harmonic * series.omega) ** 2)
+            < _TUNED * series.frame.squares[row]
+        )
+        return (
+            (harmonic, series.frame.shapes[:, row])
+            if harmonic > 1 and is_tuned and not self.converged
+            else None
+        )
+
 
 class Search:
     """`found` holds the orbits near a `single`-harmonic solution, the purest by `mass` (k, k) first."""
@@ -42,13 +59,18 @@ class Search:
         self.balance, self.single = balance, single
         self.mass = single.frame.transposed @ mass @ single.frame.shapes
         self.found: list[Candidate] = []
+        #: Whether `found` has ever held one.
+        self.has_found = False
+        #: The first orbit that was found, but could not be solved to the full tolerance.
+        self.unpolished: Candidate | None = None
         self._varied = 0.0
         self._failures = 0
 
-    def attempt(self, seed: Series, tolerance: float) -> Candidate:
+    def attempt(self, seed: Series, tolerance: float, first_stage: int = 0) -> Candidate:
         """Solve from a seed, and keep the orbit if it is near the mode."""
-        candidate = self._solve(seed, tolerance)
+        candidate = self.solve(seed, tolerance, first_stage)
         if candidate.converged and candidate.is_near and not any(_is_same(candidate, k) for k in self.found):
+            self.has_found = True
             self.found.append(candidate)
             self.found.sort(key=lambda kept: -kept.purity)
         return candidate
@@ -81,9 +103,10 @@ class Search:
             # A coarse purity is only so exact, so close rivals are solved too.
             if best and not self.found[0].purity > best.purity - 2 * COARSE:
                 break
-            candidate = self._solve(self.found.pop(0).series, tolerance)
+            candidate = self.solve(self.found.pop(0).series, tolerance)
             if not candidate.converged:
                 self._failures += 1
+                self.unpolished = self.unpolished or candidate
             elif candidate.is_near and (best is None or candidate.purity > best.purity):
                 best = candidate
         self._varied = 0.0
@@ -99,9 +122,10 @@ class Search:
                     if self.attempt(seed, COARSE).converged and not candidate.converged:
                         break
 
-    def _solve(self, seed: Series, tolerance: float) -> Candidate:
+    def solve(self, seed: Series, tolerance: float, first_stage: int = 0) -> Candidate:
+        """As `attempt`, but keep nothing."""
         last_stage = max(seed.stage, _LAST_COARSE_STAGE) if tolerance == COARSE else len(STAGES) - 1
-        series, converged, worst = self.balance.solve(seed, tolerance, last_stage)
+        series, converged, worst = self.balance.solve(seed, tolerance, last_stage, first_stage)
         risks = np.empty_like(series.y)
         purity, match = survey(
             series.frame, series.grid, self.mass, series.y, series.omega, self.single.y, risks

@@ -14,6 +14,7 @@ from softmodes.records import Orbit
 
 #: The number of odd harmonics in each stage. A motion with even harmonics has as many again.
 STAGES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+TOP_HARMONIC = 2 * STAGES[-1] - 1
 _WINDOW = 5
 _LAST_SMALL_STAGE = 6
 

@@ -50,9 +50,7 @@ class SingleHarmonic:
     def _level(self, level: int) -> Series | None:
         start = level
         while start not in self._levels:
-            outcome = self.balance.solve(
-                self.linear.at_energy(self.unit * 2.0**start), _TOLERANCE, last_stage=0
-            )
+            outcome = self.balance.solve_single(self.linear.at_energy(self.unit * 2.0**start), _TOLERANCE)
             shift = abs(outcome.series.omega / self.linear.omega - 1)
             if outcome.converged and outcome.worst < 0.1 and shift < 0.05:
                 self._levels[start] = self.balance.averaged(outcome.series)
@@ -67,7 +65,7 @@ class SingleHarmonic:
         return self._levels[level]
 
     def _continue(self, series: Series, energy: float, depth: int = 5) -> Series | None:
-        outcome = self.balance.solve(series.at_energy(energy), _TOLERANCE, last_stage=0)
+        outcome = self.balance.solve_single(series.at_energy(energy), _TOLERANCE)
         if outcome.converged and (outcome.worst < 0.5 or not depth):
             return outcome.series
         if not depth:

@@ -11,6 +11,7 @@ from softmodes.records import Orbit
 from softmodes.solver.backbone.harmonic_balance import Balance
 from softmodes.solver.backbone.method import TOLERANCE
 from softmodes.solver.backbone.series import Series
+from softmodes.solver.budget import Budget
 from softmodes.system import System
 
 _GAUSS_POINTS = 4
@@ -26,7 +27,7 @@ def small_orbit(system: System, modes: LinearModes, index: int, energy: float) -
     offsets = cast(System, Offsets(system, rest, energy, _GAUSS_POINTS))
     centred = replace(modes, equilibrium=replace(rest, q=np.zeros_like(rest.q), energy=0.0))
     linear = Series.linear(centred, index, energy)
-    balance = Balance(offsets, linear.frame.rows, 0.0)
+    balance = Balance(offsets, linear.frame.rows, 0.0, Budget())
     series, converged, _ = balance.solve(linear.at_stage(1), TOLERANCE, _LAST_STAGE)
     change = series.y - linear.at_stage(series.stage).y
     if not converged or np.linalg.norm(change) > _MOST_CHANGE * np.linalg.norm(linear.y):

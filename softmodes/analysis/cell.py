@@ -1,0 +1,192 @@
+"""The checked orbit of one mode at one energy, or the reason why there is none and what to do about it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softmodes.analysis.check import Check, check
+from softmodes.analysis.prepared import Prepared
+from softmodes.motion.offsets import is_small
+from softmodes.records import BranchRequest, Orbit
+from softmodes.solver.backbone.method import FAR_BEYOND, LOST_IN_ROUNDING, TOO_JERKY, Backbone
+from softmodes.solver.backbone.series import TOP_HARMONIC
+from softmodes.solver.backbone.small_motion import small_orbit
+from softmodes.solver.budget import Budget, BudgetSpentError
+from softmodes.specs.settings import RESIDUAL_BOUND
+from softmodes.system import System
+
+#: The evaluations that a `budget` of 1 allows the backbone's solver for a cell.
+EVALUATIONS = 2e7
+#: Multiples of a cell's energy from which an orbit may be carried to it.
+_NEIGHBOURS = (0.95, 1.05, 0.8)
+#: The evaluations for each of them, and for each energy that is tried as advice. They do not grow with the
+#: budget, so that it cannot change which orbit is found.
+_NEIGHBOUR_WORK, _ADVICE_WORK = 5e5, 2e4
+_ADVICE_TRIALS = 3
+_MOST_HALVINGS = 60
+
+
+class Found(NamedTuple):
+    """An `orbit` is good only if its `checked.fault` is empty."""
+
+    orbit: Orbit | None
+    checked: Check
+
+    def because(self, fault: str) -> "Found":
+        return Found(None, self.checked._replace(fault=fault))
+
+
+class CellSolver:
+    """For the model's own mode `index`, from 0, on as fine a quadrature as each orbit needs."""
+
+    def __init__(self, request: BranchRequest, prepared: Prepared, index: int) -> None:
+        self.request = request
+        self.prepared = prepared
+        self.index = index
+        self.budget = Budget(EVALUATIONS * request.solver.budget)
+        self._methods: dict[Prepared, tuple[Any, System]] = {}
+
+    def solve(self, energy: float) -> Found:
+        """At an `energy` (J) of the request."""
+        self.budget.renew()
+        try:
+            found = self._search(energy)
+            return self._rescue(energy, found) if found.checked.fault else found
+        except BudgetSpentError:
+            fault = (
+                f"the search used up its budget of {self.budget.total:.3g} evaluations of the dynamics. "
+                f"Raise the solver's budget above {self.request.solver.budget:g}"
+            )
+            return Found(None, Check(self.prepared, np.nan, fault + self._remark(energy)))
+
+    def _search(self, energy: float) -> Found:
+        prepared = self.prepared
+        coarse = None
+        while True:
+            method = self._method_on(prepared)
+            orbit, reason = method.refine(coarse, energy) if coarse else method.orbit(energy)
+            if orbit is None:
+                return Found(None, Check(prepared, np.nan, reason))
+            checked = _check(prepared, orbit, energy)
+            if _is_final(checked, prepared):
+                return Found(orbit, checked._replace(fault=reason) if reason else checked)
+            prepared = checked.prepared
+            coarse = None if reason else orbit
+
+    def _rescue(self, energy: float, failed: Found) -> Found:
+        """Try other ways. They come after the whole search, so they replace no orbit that it finds."""
+        system = self.prepared.system
+        if is_small(system, energy) and energy < (least := self.prepared.least_energy):
+            return failed.because(f"{LOST_IN_ROUNDING} than {1.1 * least:.2g} J")
+        remark = self._remark(energy)
+        if self.request.solver.method != "backbone":
+            return failed.because(failed.checked.fault + remark)
+        if is_small(system, energy):
+            found = self._resolved(
+                energy, lambda on: (small_orbit(on.system, on.modes, self.index, energy), "")
+            )
+            if found.orbit and not found.checked.fault:
+                return found
+        fault = failed.checked.fault
+        if fault == LOST_IN_ROUNDING:
+            return failed.because(fault + remark)
+        lower = None
+        if fault != FAR_BEYOND:
+            found, lower = self._approach(energy)
+            if found.orbit and not found.checked.fault:
+                return found
+            fault = found.checked.fault or fault
+        lower = lower or self._mild_energy(energy)
+        advice = (
+            f"Ask for less energy: the mode has an orbit at {lower:g} J" if lower else "Ask for less energy"
+        )
+        return failed.because(f"{fault}. {advice}{remark}")
+
+    def _approach(self, energy: float) -> tuple[Found, float | None]:
+        """Continue the mode from other energies. Also return a lower one (J) that has an orbit."""
+        best = self._resolved(energy, lambda on: self._method_on(on).follow(energy))
+        lower = None
+        for ratio in _NEIGHBOURS:
+            if best.orbit and not best.checked.fault:
+                break
+            start = _short(ratio * energy)
+            with self.budget.trial(_NEIGHBOUR_WORK):
+                orbit, checked = self._search(start)
+                if orbit and not checked.fault:
+                    lower = lower or (start if ratio < 1 else None)
+                    carried = self._carried(orbit, checked.prepared, start, energy)
+                    if not best.checked.fault or (carried.orbit and not carried.checked.fault):
+                        best = carried
+        return best, lower
+
+    def _carried(self, orbit: Orbit, prepared: Prepared, start: float, energy: float) -> Found:
+        return self._resolved(energy, lambda on: self._method_on(on).carry(orbit, start, energy), prepared)
+
+    def _mild_energy(self, energy: float) -> float | None:
+        """An energy (J) well below this one at which the search was seen to succeed."""
+        method = self._method_on(self.prepared)
+        trials = 0
+        for halvings in range(1, _MOST_HALVINGS):
+            lower = _short(energy / 2**halvings)
+            if not method.is_mild(lower):
+                continue
+            with self.budget.trial(_ADVICE_WORK):
+                if not self._search(lower).checked.fault:
+                    return lower
+            trials += 1
+            if trials == _ADVICE_TRIALS:
+                break
+        return None
+
+    def _resolved(
+        self,
+        energy: float,
+        solve: Callable[[Prepared], tuple[Orbit | None, str]],
+        prepared: Prepared | None = None,
+    ) -> Found:
+        """What `solve` gives on the coarsest quadrature that resolves it, from that of `prepared` on."""
+        prepared = prepared or self.prepared
+        while True:
+            orbit, reason = solve(prepared)
+            if orbit is None:
+                return Found(None, Check(prepared, np.nan, reason))
+            checked = _check(prepared, orbit, energy)
+            if _is_final(checked, prepared):
+                return Found(orbit, checked)
+            prepared = checked.prepared
+
+    def _remark(self, energy: float) -> str:
+        """What the system has to add to a failure. It raises a fault of a user's function."""
+        return self._methods[self.prepared][1].explain(energy)
+
+    def _method_on(self, prepared: Prepared) -> Any:
+        if prepared not in self._methods:
+            system = prepared.system.scout()
+            self._methods[prepared] = self._method(system, prepared), system
+        return self._methods[prepared][0]
+
+    def _method(self, system: System, prepared: Prepared) -> Any:
+        solver = self.request.solver
+        if solver.method == "backbone":
+            return Backbone(system, prepared.modes, self.index, self.budget)
+        from softmodes.solver.shooting import Shooting  # It loads SciPy's integrators.
+
+        return Shooting(system, prepared.modes, self.index, self.request.energies, solver.budget)
+
+
+def _check(prepared: Prepared, orbit: Orbit, energy: float) -> Check:
+    checked = check(prepared, orbit, energy)
+    if checked.residual >= RESIDUAL_BOUND and orbit.harmonics[-1] == TOP_HARMONIC:
+        return checked._replace(fault=f"{TOO_JERKY}: {checked.fault}")
+    return checked
+
+
+def _is_final(checked: Check, prepared: Prepared) -> bool:
+    """Whether no finer quadrature is called for."""
+    return checked.prepared is prepared or np.isnan(checked.residual)
+
+
+def _short(energy: float) -> float:
+    """To three digits, so that a message can give it exactly."""
+    return float(f"{energy:.3g}")
