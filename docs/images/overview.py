@@ -9,7 +9,7 @@ from PIL import Image
 import softmodes as sm
 
 dataset = sm.open(sys.argv[1]).load()
-figure = Figure(figsize=(10, 3.3), layout="constrained")
+figure = Figure(figsize=(10, 3.6), layout="constrained")
 axes = figure.subplots(1, 4, width_ratios=(1.6, 1.05, 1.3, 1.3))
 dataset.softmodes.plot.shapes(modes=1, phases=[0], ax=axes[0])
 dataset.softmodes.plot.shapes(modes=2, phases=[0], ax=axes[1])

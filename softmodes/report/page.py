@@ -3,30 +3,30 @@
 import base64
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.resources import files
+from typing import Any
 
 import jinja2
 
 from softmodes._version import __version__
 from softmodes.choice.convergence import ReferenceCheck
 from softmodes.choice.criteria import Criteria
-from softmodes.choice.overall import Overall
 from softmodes.choice.ranking import Decision, decide, tightened
 from softmodes.report import gallery, reasons, sweep_verdicts, verdicts
 from softmodes.report.colours import looks
+from softmodes.report.meanings import MEANINGS
+from softmodes.report.robot_table import RobotTable
 from softmodes.report.run_summary import cautions
-from softmodes.report.tables import LEGEND
 from softmodes.report.tally import Tally
+from softmodes.results.completion import pending_cells
 from softmodes.results.selection import Selection
 from softmodes.results.summary import summarize
 from softmodes.results.wording import (
     choices_text,
-    counted,
     distance,
-    label_text,
     modes_text,
     number,
     percent,
@@ -40,42 +40,23 @@ from softmodes.store.reader import Store
 #: a tolerance that was not given.
 _LADDER = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 _DEFAULTS = _LADDER[2:]
-_MAX_ROBOTS = 2000
 _MAX_LINES = 300
-_SCRIPT = """
-const swing = document.getElementById("swing"), pause = document.getElementById("pause");
-if (swing) {
-  const hold = on => {
-    on ? swing.pauseAnimations() : swing.unpauseAnimations();
-    pause.textContent = on ? "Play" : "Pause";
-  };
-  pause.onclick = () => hold(!swing.animationsPaused());
-  document.getElementById("restart").onclick = () => swing.setCurrentTime(0);
-  hold(matchMedia("(prefers-reduced-motion: reduce)").matches);
-}
-const filter = document.getElementById("filter");
-if (filter) filter.oninput = () => {
-  const words = filter.value.toLowerCase().split(/\\s+/);
-  for (const row of document.querySelectorAll("#robots tbody tr"))
-    row.hidden = !words.every(word => row.textContent.toLowerCase().includes(word));
-};
-"""
+#: Messages put the names of variables and commands in backticks.
+_CODE = re.compile(r"`([\w -]+)`")
+_SCRIPTS = ("animation.js", "filter.js")
 
 
 class _Survey:
     """One walk over the robots. `hardest` has no choice or the largest, and is the one that is pictured."""
 
     def __init__(self, selection: Selection, criteria: Criteria) -> None:
-        self.overall = Overall(criteria)
         self.tally = Tally(selection)
-        self.robots: list[list[str]] = []
+        self.robots = RobotTable(selection)
         self.hardest = max(self._walk(criteria), key=_hardness)
 
     def _walk(self, criteria: Criteria) -> Iterator[Decision]:
         for decision in self.tally.decisions(criteria):
-            self.overall.add(decision)
-            if len(self.robots) < _MAX_ROBOTS:
-                self.robots.append(_robot_row(decision))
+            self.robots.add(decision)
             yield decision
 
 
@@ -84,8 +65,8 @@ def render(store: Store, selection: Selection, criteria: Criteria) -> tuple[str,
     ladder = _ladder(selection, criteria)
     is_default = bool(ladder) and not criteria.judges
     if is_default:
-        # The tightest tolerance that leaves the fewest robots without a choice.
-        share = min(_DEFAULTS, key=lambda share: ladder[share][None])
+        # The tightest tolerance that gives the most robots a choice.
+        share = max(_DEFAULTS, key=lambda share: sum(ladder[share][model] for model in selection.models))
         criteria = replace(criteria, tolerance=share, is_relative=True)
     survey = _Survey(selection, criteria)
     hardest = survey.hardest
@@ -93,16 +74,10 @@ def render(store: Store, selection: Selection, criteria: Criteria) -> tuple[str,
     is_sweep = len(selection) > 1
     if is_sweep:
         headline = sweep_verdicts.headline(selection, tally.overall, tally.choices)
-        rows = survey.overall.rows
-        legend = f"{LEGEND} Each value is the worst over the robots."
     else:
         headline = verdicts.headline(hardest)
-        rows = hardest.rows
-        legend = LEGEND
     warnings = list(filter(None, [*tally.missing(), tally.checks.warning(), *tally.warnings()]))
-    summary = summarize(store)
     source = store.study.source
-    causes = [(count, example, kind) for (kind, _), (count, example) in summary.causes.items()]
     context = {
         "name": store.path.name,
         "version": __version__,
@@ -110,45 +85,85 @@ def render(store: Store, selection: Selection, criteria: Criteria) -> tuple[str,
             len(selection), len(selection.models), len(selection.modes), len(selection.energies)
         ),
         "headline": headline,
-        "has_choice": bool(survey.overall.choice),
+        "has_choice": bool(tally.overall.choice),
+        "robot": "" if is_sweep else robot_text(hardest.robot),
+        "remarks": tally.theories() if is_sweep else _remarks(hardest) + tally.theories(),
+        "has_rate": criteria.rate is not None,
         "is_default": is_default,
         "warnings": warnings,
-        "columns": verdicts.COLUMNS,
-        "legend": legend,
-        "models": [
-            {
-                "cells": verdicts.cells(selection, row),
-                "colour": look.colour,
-                "is_chosen": row.model == survey.overall.choice,
-                "verdict": _verdict(survey, index),
-                "reason": reasons.reason(selection, row),
-            }
-            for index, (row, look) in enumerate(zip(rows, looks(selection), strict=True))
-        ],
+        **_model_table(selection, survey),
         "ladder": [(_rung(share, hardest), choices_text(counts)) for share, counts in ladder.items()],
-        "keys": [key.replace("_", " ") for key in selection.keys],
-        "robots": survey.robots if is_sweep and criteria.judges else [],
+        "robots": survey.robots if is_sweep and criteria.judges else None,
         "robot_count": len(selection),
         "pictured": robot_text(hardest.robot) if is_sweep else "",
         "estimates": list(_estimate_rows(hardest)),
         "checks": [_check_text(check, selection.reference) for check in hardest.checks if check.is_checked],
         "coverage": tally.checks.coverage(),
-        "cells": [(name, count) for name, count in summary.cells.items() if count],
-        "cautions": [text.replace("`", "") for text in cautions(summary, remarks=True) + cautions(summary)],
-        "causes": sorted(causes, reverse=True),
+        **_failures(store),
+        "is_part": len(selection) < len(store.study.robots),
         "sources": [
             (name, _excerpt(text)) for name, text in {source.name: source.text, **source.files}.items()
         ],
         "attributes": store.attributes,
-        "script": _SCRIPT,
-        "script_hash": base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
-        **gallery.pictures(selection, criteria, hardest, store.study.solver.trace),
+        **gallery.pictures(
+            selection, criteria, hardest, tally.overall.choice or hardest.choice, store.study.solver.trace
+        ),
     }
+    return _fill(context), [headline, *(f"Warning: {text}" for text in warnings)]
+
+
+def _fill(context: dict[str, Any]) -> str:
+    """The template, with its style and its script inside it."""
+    loader = jinja2.PackageLoader(__package__, "web")
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    return template.render(context), [headline, *(f"Warning: {text}" for text in warnings)]
+    environment.filters["split_code"] = _CODE.split
+    script = "".join(loader.get_source(environment, name)[0] for name in _SCRIPTS)
+    # The page's policy lets no other script run.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return environment.get_template("page.html").render(context, script=script, script_hash=digest)
+
+
+def _model_table(selection: Selection, survey: _Survey) -> dict[str, Any]:
+    overall = survey.tally.overall
+    is_sweep = len(selection) > 1
+    rows = overall.rows if is_sweep else survey.hardest.rows
+    legend = "A * marks a value that missing cells could make worse."
+    if is_sweep:
+        legend = f"Each value is the worst over the robots. {legend}"
+    return {
+        "columns": verdicts.COLUMNS,
+        "meanings": MEANINGS,
+        "legend": legend,
+        "models": [
+            {
+                "cells": verdicts.cells(selection, row),
+                "colour": look.colour,
+                "is_chosen": row.model == overall.choice,
+                "verdict": _verdict(survey, index),
+                "reason": "" if is_sweep else reasons.reason(selection, row),
+            }
+            for index, (row, look) in enumerate(zip(rows, looks(selection), strict=True))
+        ],
+    }
+
+
+def _remarks(decision: Decision) -> list[str]:
+    if decision.cells is None:
+        return []
+    return list(filter(None, [verdicts.judged_text(decision), verdicts.static_note(decision)]))
+
+
+def _failures(store: Store) -> dict[str, Any]:
+    summary = summarize(store)
+    causes = [(count, example, kind) for (kind, _), (count, example) in summary.causes.items()]
+    return {
+        "cells": [(name, count) for name, count in summary.cells.items() if count],
+        "cautions": cautions(summary, remarks=True) + cautions(summary),
+        "causes": sorted(causes, reverse=True),
+        "is_unfinished": bool(summary.cells["pending"] or summary.metric_cells["pending"]),
+    }
 
 
 def _ladder(selection: Selection, criteria: Criteria) -> dict[float, Counter[str | None]]:
@@ -157,9 +172,9 @@ def _ladder(selection: Selection, criteria: Criteria) -> dict[float, Counter[str
     ladder: dict[float, Counter[str | None]] = {share: Counter() for share in _LADDER}
     for robot in selection.robots():
         # What fails the loosest tolerance fails them all.
-        loosest = decide(robot, replace(criteria, tolerance=max(_LADDER), is_relative=True))
+        decision = decide(robot, replace(criteria, tolerance=max(_LADDER), is_relative=True))
         for share, counts in ladder.items():
-            counts[tightened(loosest, share * robot.length)] += 1
+            counts[tightened(decision, share * robot.length)] += 1
     return ladder
 
 
@@ -177,27 +192,13 @@ def _check_text(check: ReferenceCheck, reference: str | None) -> str:
     )
 
 
-def _hardness(decision: Decision) -> tuple[bool, float, float]:
-    """A robot with results comes before one without, since there must be something to picture."""
+def _hardness(decision: Decision) -> tuple[bool, bool, float, float]:
+    """A robot with results comes before one without, and a finished one first: there is more to picture."""
     robot = decision.robot
     errors = [row.frechet / robot.length for row in decision.rows if math.isfinite(row.frechet)]
     has_results = bool(errors if robot.selection.reference else Status.converged in robot["status"])
     size = decision.best.dofs if decision.best else math.inf
-    return has_results, size, min(errors, default=0.0)
-
-
-def _robot_row(decision: Decision) -> list[str]:
-    selection = decision.robot.selection
-    labels = [label_text(label, selection.units(key)) for key, label in decision.robot.labels.items()]
-    best = decision.best if decision.choice else None
-    nearest = max(decision.smaller_than(best), key=lambda row: (row.holds_to, row.dofs), default=None)
-    why = f"{nearest.model} {reasons.reason(selection, nearest)}" if nearest else ""
-    if decision.excess < 0:
-        why = f"computed only up to {verdicts.energy_text(selection, decision.energy)}"
-    frechet = shape = frequency = "-"
-    if best:
-        _, _, frechet, shape, frequency, *_ = verdicts.cells(selection, best)
-    return [*labels, decision.choice or "none", frechet, shape, frequency, why]
+    return has_results, not pending_cells(robot).any(), size, min(errors, default=0.0)
 
 
 def _rung(share: float, decision: Decision) -> str:
@@ -207,16 +208,17 @@ def _rung(share: float, decision: Decision) -> str:
 
 
 def _verdict(survey: _Survey, index: int) -> str:
+    tally = survey.tally
+    criteria = tally.overall.criteria
     row = survey.hardest.rows[index]
-    overall = survey.overall
-    if row.verdict == "reference":
-        return row.verdict
-    if not (overall.criteria.judges and survey.tally.selection.reference):
+    is_judged = criteria.rate is not None or (criteria.judges and tally.selection.reference)
+    if row.verdict != "reference" and not is_judged:
         return ""
-    if overall.robots == 1:
+    if tally.overall.robots == 1:
         return row.verdict
-    chosen = survey.tally.choices[row.model]
-    return f"holds for {counted(overall.holding[index], 'robot')}, chosen for {chosen:,}"
+    standing = sweep_verdicts.standing(tally.overall, index)
+    chosen = tally.choices[row.model]
+    return f"chosen for {chosen:,}, {standing}" if chosen else standing
 
 
 def _excerpt(text: str) -> str:

@@ -22,13 +22,18 @@ class Scene:
 
     robot: Robot
     mode: int
-    energy: float
+    #: The energy's place in the selection.
+    level: int
     run_code: bool
     orbits: dict[int, tuple[ModelSpec, Orbit]] = field(default_factory=dict)
     flags: dict[int, list[str]] = field(default_factory=dict)
     absent: dict[int, str] = field(default_factory=dict)
     #: The axis that is drawn across the rod: y for a mode that bends out of the plane.
     across: str = "x"
+
+    @property
+    def energy(self) -> float:
+        return float(self.robot.selection.energies[self.level])
 
     @property
     def clock(self) -> float:
@@ -78,7 +83,7 @@ def find_scene(robot: Robot, mode: int, energy: Any, run_code: bool) -> Scene:
     """The orbits in a mode, at an energy label (default: the highest)."""
     selection = robot.selection
     level = -1 if energy is None else selection.energy_index(energy, robot.energy_scale)
-    scene = Scene(robot, mode, float(selection.energies[level]), run_code)
+    scene = Scene(robot, mode, level, run_code)
     column = selection.modes.index(mode)
     for model in range(len(selection.models)):
         cell = model, column, level

@@ -1,15 +1,18 @@
 import io
+import warnings
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
+import xarray
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
 import softmodes as sm
 from softmodes.report.colours import look_at
+from tests.killed import is_early, write_killed
 from tests.report_studies import MATERIAL_NAMES, MODEL_NAMES
 from tests.robots import arm
 
@@ -87,6 +90,99 @@ def test_errors_are_drawn_before_the_first_result(empty_store, metric):
     figure = draw(sm.open(empty_store), "error", "2%", metric=metric)
     assert marks(figure.axes[0], "missing") == [1, 1, 2, 2, 3, 4]
     assert ("tolerance" in texts(figure)) == (metric == "frechet")
+
+
+@pytest.mark.parametrize("metric", ["frechet", "frequency_error"])
+def test_a_model_holds_where_its_curve_stays_below_the_tolerance(paper, metric):
+    criteria = {"modes": [1, 2], "energy_max": 0.25}
+    criteria |= {"tolerance": "11.5 mm"} if metric == "frechet" else {"frequency_tolerance": "17.5%"}
+    axes = draw(paper, "error", metric=metric, against="energy", **criteria).axes[0]
+    (limit,) = {y for line in axes.lines if line.get_gid() == "tolerance" for y in line.get_ydata()}
+    with warnings.catch_warnings(action="ignore"):
+        ranking = paper.softmodes.rank(**criteria)
+    cells = paper.sel(model="pcc-3", mode=[1, 2], energy=slice(0.25))
+    expected = 1e3 * cells.frechet_max if metric == "frechet" else 100 * abs(cells.frequency_error)
+    assert line(axes, "pcc-3").get_ydata() == pytest.approx(expected.max("mode").values)
+    for model in paper.model.values[:-1]:
+        energies, errors = line(axes, model).get_data()
+        held = energies[np.logical_and.accumulate(errors <= limit)]
+        assert held.max(initial=0) == ranking.holds_to.loc[model]
+    assert len(set(ranking.holds_to.values[:-1])) > 1
+    assert marks(axes, "lacking") == pytest.approx(energies)  # pcc-1 has no mode 2.
+
+
+def amplitude_labels(axes):
+    (top,) = axes.child_axes
+    return dict(zip(top.get_xticks(), (label.get_text() for label in top.get_xticklabels()), strict=True))
+
+
+def test_an_energy_has_the_references_amplitude_even_if_that_falls(paper):
+    dataset = paper.sel(mode=2).copy(deep=True)
+    dataset.tip_amplitude.loc["rigid-10", 1.0] = 0.001
+    expected = 1e3 * dataset.tip_amplitude.loc["rigid-10"]
+    for name, keys in (("frequency", {}), ("coherence", {}), ("error", {"against": "energy"})):
+        labels = amplitude_labels(draw(dataset, name, **keys).axes[0])
+        assert list(map(float, labels.values())) == pytest.approx(expected.loc[list(labels)].values, rel=5e-3)
+        assert len(labels) > 2
+    words = f"rigid-10 moves {expected.loc[0.5].item():.3g} mm"
+    assert words in draw(dataset, "shapes", energy=0.5, phases=[0]).get_suptitle()
+    assert words in draw(dataset, "error", energy_max=0.5).get_suptitle()
+    assert "moves" not in draw(dataset, "error", energy_max=0.52).get_suptitle()
+    assert "those of pcc-3" in draw(dataset.sel(model=["pcc-3", "pcc-2"]), "frechet").get_suptitle()
+
+
+def test_a_sweep_has_a_range_of_amplitudes(sweep):
+    amplitudes = 1e3 * sweep.tip_amplitude.sel(model="polynomial-6", mode=1, energy=0.8)
+    text = amplitude_labels(draw(sweep.sel(mode=1), "frechet").axes[0])[0.8]
+    assert list(map(float, text.split("–"))) == pytest.approx(np.sort(amplitudes, None)[[0, -1]], rel=5e-3)
+    assert f"{text} mm" in draw(sweep, "choice", "5%").get_suptitle()
+
+
+def test_missing_cells_lie_off_the_scale(spoiled_store):
+    dataset = sm.open(spoiled_store).sel(mode=2, component="x").load()
+    for name, keys in (*((name, {}) for name in CURVES), ("error", {}), ("error", {"against": "energy"})):
+        axes = draw(dataset, name, **keys).axes[0]
+        (crosses,) = [line for line in axes.lines if line.get_gid() == "missing"]
+        assert crosses.get_transform().transform(crosses.get_xydata())[:, 1].min() > axes.bbox.ymax
+        assert np.isnan(line(axes, "pcc-5").get_ydata()[-20:]).all()
+    # Only some of its cells are missing, so its error is a lower bound.
+    point = line(draw(sm.open(spoiled_store), "error").axes[0], "pcc-4")
+    assert point.get_fillstyle() == "none"
+
+
+def test_a_killed_sweep_shows_the_robots_that_it_has(sweep_store, sweep, tmp_path):
+    killed = sm.open(write_killed(sweep_store, tmp_path / "killed.zarr", is_early)).load()
+    early = sweep.sel(model="pcc-2", mode=1).stack(robot=["length", "young_modulus"]).isel(robot=slice(3))
+    for name, keys, expected in (
+        ("frechet", {}, early.frechet.sel(s=1.0, component="x")),
+        ("error", {"tolerance": "5 mm", "against": "energy"}, early.frechet_max),
+    ):
+        figure = draw(killed, name, **keys)
+        assert line(figure.axes[0], "pcc-2").get_ydata() == pytest.approx(1e3 * expected.max("robot").values)
+        assert "3 of 6" in figure.get_suptitle()
+    tiles = draw(killed, "choice", "1e-3 mm").axes[0].collections
+    assert {tile.get_label(): len(tile.get_paths()) for tile in tiles} == {"no model": 3, "no verdict yet": 3}
+
+
+def test_rounding_is_not_drawn_as_an_error(paper):
+    dataset = paper.sel(mode=1, model=["pcc-1", "pcc-2", "rigid-10"]).copy(deep=True)
+    noise = np.random.default_rng(0).uniform(1e-18, 1e-15, dataset.sizes["energy"])
+    for name in ("frechet", "frechet_integral"):
+        dataset[name].loc[{"component": "z"}] = xarray.DataArray(noise, dims="energy")
+        across, along = draw(dataset, name).axes
+        assert (line(across, "pcc-1").get_ydata().all(), line(along, "pcc-1").get_ydata().any()) == (
+            True,
+            False,
+        )
+        assert "zero" in along.texts[0].get_text()
+    dataset.frechet.loc["pcc-2"] = 1e-16
+    for against, zeros in (("coordinates", [2]), ("energy", dataset.energy.values.tolist())):
+        axes = draw(dataset, "error", against=against).axes[0]
+        assert marks(axes, "zero") == zeros
+        assert axes.get_ylim()[0] > 1
+    dataset.linear_frequency[:] = 2
+    dataset.frequency[:] = 2 + 1e3 * noise
+    assert np.ptp(draw(dataset, "frequency").axes[0].get_ylim()) > 1e-4
 
 
 def test_a_mode_that_a_model_lacks_is_not_missing(paper):
@@ -203,6 +299,7 @@ def test_a_figure_that_cannot_be_drawn_says_why(paper, no_reference_store, empty
         (paper, "choice", {"tolerance": "1%"}, "needs a sweep"),
         (paper, "trace", {}, "trace = true"),
         (paper, "error", {"metric": "shape"}, "unknown"),
+        (paper, "error", {"against": "time"}, "unknown"),
         (sweep, "choice", {}, "needs a tolerance"),
         (sweep, "choice", {"tolerance": "1%", "x": "lenght"}, 'Did you mean "length"'),
     ):

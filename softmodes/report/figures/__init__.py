@@ -74,18 +74,19 @@ class Plots:
         tolerance: Any = None,
         *,
         metric: str = "frechet",
+        against: str = "coordinates",
         frequency_tolerance: Any = None,
         modes: Any = None,
         energy_max: Any = None,
         ax: Any = None,
     ) -> Figure:
-        """The worst "frechet", "shape_error" or "frequency_error" against the number of coordinates.
+        """The worst "frechet", "shape_error" or "frequency_error", against "coordinates" or "energy".
 
         The other arguments are those of `rank`.
         """
         selection = Selection(self._dataset)
         criteria = read_criteria(selection, tolerance, frequency_tolerance, modes, energy_max)
-        return accuracy.error_figure(selection, criteria, metric, ax)
+        return accuracy.error_figure(selection, criteria, metric, against, ax)
 
     def choice(
         self,
@@ -96,6 +97,7 @@ class Plots:
         frequency_tolerance: Any = None,
         modes: Any = None,
         energy_max: Any = None,
+        rate: Any = None,
         ax: Any = None,
     ) -> Figure:
         """A map of `rank`'s choice over the sweep dimensions `x` and `y` (default: the two longest).
@@ -103,7 +105,7 @@ class Plots:
         Along any other dimension, a tile shows the smallest model that holds for all of its robots.
         """
         selection = Selection(self._dataset)
-        criteria = read_criteria(selection, tolerance, frequency_tolerance, modes, energy_max)
+        criteria = read_criteria(selection, tolerance, frequency_tolerance, modes, energy_max, rate)
         return choice_map.choice_figure(selection, criteria, x, y, ax)
 
     def trace(self, *, mode: int | None = None, ax: Any = None) -> Figure:

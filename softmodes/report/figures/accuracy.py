@@ -1,4 +1,4 @@
-"""Each model's worst error against its number of coordinates."""
+"""The errors by which a ranking decides, against a model's size or against energy."""
 
 from typing import Any
 
@@ -8,34 +8,33 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from softmodes.cautions import MARKED
-from softmodes.choice.criteria import Criteria, covering
-from softmodes.choice.ranking import decide
-from softmodes.errors import choice
+from softmodes.choice.criteria import Criteria
+from softmodes.errors import InputError, choice
 from softmodes.report.colours import looks
-from softmodes.report.figures.canvas import GREY, GRID, Canvas, axis_label, plain
+from softmodes.report.figures.canvas import GREY, GRID, Canvas, axis_label, hide_scale, plain, say_instead
+from softmodes.report.figures.curves import GAPS, draw_curves, labelled_energies
+from softmodes.report.figures.worst_errors import WorstErrors
 from softmodes.report.verdicts import scope
 from softmodes.results.selection import Selection
-from softmodes.results.wording import display_unit, number, robot_text
+from softmodes.results.wording import display_unit, measure, number
 
-_ERRORS = {"frechet": "Fréchet distance", "shape_error": "shape error", "frequency_error": "frequency error"}
+ERRORS = {"frechet": "Fréchet distance", "shape_error": "shape error", "frequency_error": "frequency error"}
 _MARKERS = "osDvP<X>"
 #: The marker around a point, its size and its words in the legend.
-_RINGS = {
-    "resonant": ("o", 15, "worst cell resonant"),
-    "unstable": ("^", 19, "worst cell unstable"),
-    "missing": ("x", 13, "some cells missing"),
-}
+_RINGS = {"resonant": ("o", 15, "worst cell resonant"), "unstable": ("^", 19, "worst cell unstable")}
 
 
-def error_figure(selection: Selection, criteria: Criteria, metric: str, ax: Any) -> Figure:
-    """Each model's worst error over the robots, with a line through each family."""
-    metric = choice("metric", metric, _ERRORS)
+def error_figure(selection: Selection, criteria: Criteria, metric: str, against: str, ax: Any) -> Figure:
+    """Each model's worst error over the judged modes and the robots, with the tolerance as a line."""
+    metric = choice("metric", metric, ERRORS)
+    against = choice("against", against, ("coordinates", "energy"))
     selection.require(metric)
+    if selection.is_reference.all():
+        raise InputError("the selection holds only the reference, which has no errors")
     # Robots of several lengths compare by shares of their length, unless the tolerance is a distance.
     has_lengths = len(selection) > 1 and selection.units(metric) == "m" and "length" in selection
     is_relative = has_lengths and (criteria.is_relative or criteria.tolerance is None)
-    errors, marks = _worst_errors(selection, criteria, metric, is_relative)
+    worst = WorstErrors(selection, criteria, metric, is_relative)
     if metric == "frequency_error":
         factor, unit = 100.0, "%"
         limit = criteria.frequency_tolerance
@@ -47,108 +46,159 @@ def error_figure(selection: Selection, criteria: Criteria, metric: str, ax: Any)
         limit = criteria.distance(selection.robot(len(selection) - 1))
     if metric == "shape_error":
         limit = None  # The tolerance is not on this error.
-    canvas = Canvas(ax, (1, 1), (6.0, 4.2))
+    canvas = Canvas(ax, (1, 1), (6.0, 4.6), lambda sheets: sheets.add(1, 1, 3.4))
     axes = canvas.axes[0, 0]
-    _draw_errors(canvas, selection, errors * factor, marks)
+    if against == "energy":
+        heights = _by_energy(canvas, selection, worst, factor)
+        amplitudes = worst.amplitudes.owner()
+    else:
+        heights = _by_size(canvas, selection, worst, factor)
+        amplitudes = worst.top_amplitudes.sentence()
     if limit:
-        canvas.explain("tolerance", axes.axhline(limit * factor, color=GREY, linestyle="--", linewidth=1))
-    dofs = np.maximum(selection.dofs, 1)[~selection.is_reference]
-    _scale(axes, dofs, np.append(errors, limit or np.nan) * factor)
-    axes.set(xlabel="coordinates", ylabel=axis_label(f"worst {_ERRORS[metric]}", unit))
+        _draw_tolerance(canvas, limit * factor, unit)
+        heights = np.append(heights, limit * factor)
+    _scale_errors(axes, heights[heights > 0])
+    axes.set_ylabel(axis_label(f"worst {ERRORS[metric]}", unit))
     title = f"Error against {selection.reference or 'the reference'} {scope(selection, criteria)}"
-    subject = f"worst of {len(selection):,} robots" if len(selection) > 1 else robot_text(selection.robot())
-    return canvas.finish([title, subject])
+    return canvas.finish([title, amplitudes, worst.subject])
 
 
-def _worst_errors(
-    selection: Selection, criteria: Criteria, metric: str, is_relative: bool
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each model's worst error over the robots, and by kind which models are marked."""
-    count = len(selection.models)
-    errors = np.full(count, np.nan)
-    marks = {kind: np.zeros(count, bool) for kind in _RINGS}
-    modes = [selection.modes.index(mode) for mode in criteria.modes]
-    for robot in selection.robots():
-        decision = decide(robot, criteria)
-        own = np.array([getattr(row, metric) for row in decision.rows])
-        if is_relative:
-            own /= robot.length
-        energies, _ = covering(selection.energies, decision.asked)
-        cells = slice(None), modes, slice(energies)
-        values = np.abs(robot[metric][cells])
-        if metric == "frechet":
-            values = values.max(axis=(3, 4))
-        # A mark tells of the cell that sets the error.
-        worst = np.arange(count), np.nan_to_num(values).reshape(count, -1).argmax(axis=1)
-        is_worse = own > np.nan_to_num(errors)
-        for caution in MARKED:
-            flags = caution.where(robot)[cells].reshape(count, -1)
-            flags |= flags[selection.is_reference].any(axis=0)
-            marks[caution.name][is_worse] = flags[worst][is_worse]
-        marks["missing"] |= [not row.is_complete for row in decision.rows]
-        errors = np.fmax(errors, own)
-    return errors, marks
+def _by_energy(canvas: Canvas, selection: Selection, worst: WorstErrors, factor: float) -> np.ndarray:
+    """Draw a curve for each model, and return the heights."""
+    axes = canvas.axes[0, 0]
+    energies = labelled_energies(selection)[: worst.count]
+    models = np.flatnonzero(~selection.is_reference)
+    has_gap = worst.marks["missing"] | worst.marks["lacking"]
+    errors = np.where(has_gap, np.nan, factor * worst.errors)
+    heights = np.where(errors > 0, errors, np.nan)
+    is_zero = errors == 0
+    lift = draw_curves(canvas, axes, selection, energies, heights, worst.marks, models)
+    styles = looks(selection)
+    for model in models[is_zero[models].any(axis=1)]:
+        canvas.name(selection.models[model], Line2D([], [], color=styles[model].colour))
+        _mark_zeros(canvas, energies[is_zero[model]], styles[model].colour)
+    worst.amplitudes.label(axes, energies, lift)
+    axes.set_xlabel(axis_label("energy", selection.units("energy")))
+    if np.isnan(errors[models]).all():
+        say_instead(axes, "no results")
+    return heights[models]
 
 
-def _draw_errors(
-    canvas: Canvas, selection: Selection, errors: np.ndarray, marks: dict[str, np.ndarray]
-) -> None:
+def _by_size(canvas: Canvas, selection: Selection, worst: WorstErrors, factor: float) -> np.ndarray:
+    """Draw a point for each model and a line through each family, and return the heights."""
     axes = canvas.axes[0, 0]
     styles = looks(selection)
     families = selection.labels("family")
     dofs = np.maximum(selection.dofs, 1)
     shown = ~selection.is_reference
+    errors = factor * np.fmax.reduce(worst.errors, axis=1)
+    heights = np.where(errors > 0, errors, np.nan)
+    worst_energy = np.nan_to_num(worst.errors).argmax(axis=1)
+    gaps = {kind: worst.marks[kind].any(axis=1) & shown for kind in GAPS}
+    has_gap = gaps["missing"] | gaps["lacking"]
+    rows = []
     for place, family in enumerate(dict.fromkeys(families[shown])):
         members = sorted(np.flatnonzero(shown & (families == family)), key=lambda model: dofs[model])
-        axes.plot(dofs[members], errors[members], color="#bbbbbb", linewidth=1, zorder=1)
+        whole = np.where(has_gap, np.nan, heights)
+        axes.plot(dofs[members], whole[members], color="#bbbbbb", linewidth=1, zorder=1)
         for model in members:
-            x, y = dofs[model], errors[model]
+            x, y = dofs[model], heights[model]
             colour = styles[model].colour
             keys = {
                 "marker": _MARKERS[place % len(_MARKERS)],
                 "markersize": 9 if place == 0 else 5.5,  # So that one point does not hide another.
                 "linestyle": "",
                 "color": colour,
+                "fillstyle": "none" if has_gap[model] and y > 0 else "full",
             }
             (point,) = axes.plot(x, y, label=plain(selection.models[model]), zorder=3, **keys)
             canvas.name(selection.models[model], point)
+            rows += [(kind, [x], colour) for kind in GAPS if gaps[kind][model]]
+            if errors[model] == 0 and not has_gap[model]:
+                _mark_zeros(canvas, [x], colour)
             if np.isnan(y):
-                # At the top, where it cannot pass for a small error.
-                canvas.mark(axes, "missing", [x], [0.98], colour, transform=axes.get_xaxis_transform())
                 continue
-            for kind, (marker, size, words) in _RINGS.items():
-                if marks[kind][model]:
-                    ring: dict[str, Any] = {
-                        "marker": marker,
-                        "markeredgewidth": 0.8,
-                        "color": GREY,
-                        "fillstyle": "none",
-                        "linestyle": "",
-                    }
-                    axes.plot(x, y, markersize=size, gid=kind, zorder=4, **ring)
-                    canvas.explain(words, Line2D([], [], markersize=8, **ring))
+            if has_gap[model]:
+                _mark_bound(canvas, x, y, colour)
+            for kind in _RINGS:
+                if worst.marks[kind][model, worst_energy[model]]:
+                    _ring(canvas, kind, x, y)
+    canvas.mark_gaps(axes, rows)
+    _scale_sizes(axes, dofs[shown])
+    if np.isnan(errors[shown]).all():
+        say_instead(axes, "no results")
+    return heights[shown]
 
 
-def _scale(axes: Axes, dofs: np.ndarray, heights: np.ndarray) -> None:
-    """Logarithmic axes that read in plain numbers."""
+def _draw_tolerance(canvas: Canvas, height: float, unit: str) -> None:
+    axes = canvas.axes[0, 0]
+    canvas.explain(
+        "tolerance", axes.axhline(height, color=GREY, linestyle="--", linewidth=1, gid="tolerance")
+    )
+    words = measure(height, unit, 4).replace(" %", "%")
+    place = axes.get_yaxis_transform()
+    axes.annotate(plain(words), (0, height), (3, 2), place, "offset points", color=GREY, fontsize="small")
+
+
+def _mark_zeros(canvas: Canvas, x: Any, colour: str) -> None:
+    """On the lower edge, since a logarithmic axis has no zero."""
+    axes = canvas.axes[0, 0]
+    canvas.mark(
+        axes, "zero", x, np.zeros(len(x)), colour, transform=axes.get_xaxis_transform(), clip_on=False
+    )
+
+
+def _mark_bound(canvas: Canvas, x: float, y: float, colour: str) -> None:
+    """A line to the upper edge, since the cells without a value may be worse than those with one."""
+    axes = canvas.axes[0, 0]
+    dotted: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
+    arrow = {"arrowstyle": "-", "color": colour, "shrinkA": 0, "shrinkB": 4, **dotted}
+    axes.annotate("", (x, y), (x, 1), textcoords=axes.get_xaxis_transform(), arrowprops=arrow, gid="bound")
+    canvas.explain("at least this", Line2D([], [], color=GREY, marker="o", fillstyle="none", **dotted))
+
+
+def _ring(canvas: Canvas, kind: str, x: float, y: float) -> None:
+    marker, size, words = _RINGS[kind]
+    ring: dict[str, Any] = {
+        "marker": marker,
+        "markeredgewidth": 0.8,
+        "color": GREY,
+        "fillstyle": "none",
+        "linestyle": "",
+    }
+    canvas.axes[0, 0].plot(x, y, markersize=size, gid=kind, zorder=4, **ring)
+    canvas.explain(words, Line2D([], [], markersize=8, **ring))
+
+
+def _scale_errors(axes: Axes, heights: np.ndarray) -> None:
+    """A logarithmic axis around these positive heights, which reads in plain numbers."""
+    if not heights.size:
+        hide_scale(axes)
+        return
+    span = heights.max() / heights.min()
+    if span > 300:
+        digits = [1]
+    elif span > 6:
+        digits = [1, 2, 5]
+    else:
+        digits = list(range(1, 10))
+    margin = max(span**0.1, 1.1)
+    axes.set_ylim(heights.min() / margin, heights.max() * margin)
+    axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=digits))
+    axes.yaxis.set_major_formatter(lambda value, _: number(value))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def _scale_sizes(axes: Axes, dofs: np.ndarray) -> None:
+    margin = max((dofs.max() / dofs.min()) ** 0.08, 1.05)
+    axes.set_xlim(dofs.min() / margin, dofs.max() * margin)
     axes.set_xscale("log")
-    if (heights > 0).any():
-        axes.set_yscale("log")
-        span = np.nanmax(heights) / heights[heights > 0].min()
-        if span > 300:
-            digits = [1]
-        elif span > 6:
-            digits = [1, 2, 5]
-        else:
-            digits = list(range(1, 10))
-        axes.yaxis.set_major_locator(LogLocator(subs=digits))
-        axes.yaxis.set_major_formatter(lambda value, _: number(value))
-        axes.yaxis.set_minor_formatter(NullFormatter())
     ticks: list[int] = []
     for count in np.unique(dofs):
-        if not ticks or count / ticks[-1] > (dofs.max() / ticks[0]) ** (1 / 20):
+        if not ticks or count / ticks[-1] > (dofs.max() / ticks[0]) ** (1 / 14):
             ticks.append(count)
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_xticks([], minor=True)
-    axes.margins(0.08)
+    axes.set_xlabel("coordinates")
     axes.grid(**GRID)

@@ -10,20 +10,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from softmodes.cautions import MARKED
 from softmodes.errors import InputError
 from softmodes.metrics.declared import METRICS
-from softmodes.report.colours import looks
-from softmodes.report.figures.canvas import GRID, Canvas, axis_label, plain, stroke
+from softmodes.report.figures.amplitudes import Amplitudes
+from softmodes.report.figures.canvas import Canvas, Sheets, axis_label, say_instead
+from softmodes.report.figures.curves import draw_curves, labelled_energies
+from softmodes.report.figures.evidence import DrawnRobots, distance_floor, without_rounding
 from softmodes.results.selection import Chunk, Selection
-from softmodes.results.wording import capitalized, display_unit, mode_title, number, robot_text
-from softmodes.schema import Status
+from softmodes.results.wording import capitalized, display_unit, mode_title, number
+from softmodes.schema import MetricStatus, Status
 from softmodes.specs.units import NUMBER, quantity
 
 _BAND = "#e4e4e4"
 _MAX_COLUMNS = 5
+#: The least share of a frequency that its axis spans, so that a constant one shows no rounding.
+_LEAST_SPAN = 1e-4
 
 
 @dataclass
@@ -32,6 +35,8 @@ class _Curves:
 
     values: np.ndarray
     marks: dict[str, np.ndarray]
+    amplitudes: Amplitudes
+    subject: str
 
 
 def frequency_figure(selection: Selection, target: Any) -> Figure:
@@ -46,21 +51,30 @@ def frequency_figure(selection: Selection, target: Any) -> Figure:
     count = len(selection.modes)
     rows = math.ceil(count / _MAX_COLUMNS)
     columns = math.ceil(count / rows)
-    if target is not None and np.size(target) == count > 1:
+    if isinstance(target, Sheets) or (target is not None and np.size(target) == count > 1):
         rows, columns = 1, count
     canvas = Canvas(target, (rows, columns), _size(rows, columns, 2.3))
-    energies = np.concatenate([[0.0], _energies(selection)])
+    energies = np.concatenate([[0.0], labelled_energies(selection)])
     for mode, axes in enumerate(canvas.axes.flat):
         if mode >= count:
             axes.set_visible(False)
             continue
         _panel(canvas, axes, selection, curves, energies, mode, 0, range(len(selection.models)))
         axes.set_xlabel(axis_label("energy", selection.units("energy")))
-        axes.set_title(mode_title(selection.modes[mode]), fontsize="medium")
-        axes.ticklabel_format(axis="y", useOffset=False)
-        if mode % columns == 0:
+        widen_frequencies(axes)
+        if mode % columns == 0 or canvas.sheets:
             axes.set_ylabel("frequency (Hz)")
-    return canvas.finish(["Frequency against energy", _subject(selection)], selection.models)
+    title = ["Frequency against energy", curves.subject, curves.amplitudes.owner()]
+    return canvas.finish(title, selection.models)
+
+
+def widen_frequencies(axes: Axes) -> None:
+    """Give an axis of frequency plain numbers, and a span in which rounding does not show."""
+    low, high = axes.get_ylim()
+    middle = (low + high) / 2
+    if high - low < _LEAST_SPAN * middle:
+        axes.set_ylim(middle * (1 - _LEAST_SPAN / 2), middle * (1 + _LEAST_SPAN / 2))
+    axes.ticklabel_format(axis="y", useOffset=False)
 
 
 def metric_figure(selection: Selection, name: str, ax: Any, s: Any = None) -> Figure:
@@ -75,53 +89,72 @@ def metric_figure(selection: Selection, name: str, ax: Any, s: Any = None) -> Fi
         symbol = metric.symbol.upper()
         title = f"Integral {metric.title}"
         point = None
+    models = np.flatnonzero(~selection.is_reference).tolist()
+    if not models:
+        raise InputError("the selection holds only the reference, which has no errors")
     unit = selection.units(name)
     factor, unit = display_unit(unit) if metric.is_distance else (1.0, unit)
 
     def read(chunk: Chunk) -> np.ndarray:
-        return factor * (chunk[name] if point is None else chunk[name][..., point, :])
+        values = chunk[name] if point is None else chunk[name][..., point, :]
+        if "metric_status" in selection:
+            values = np.where((chunk["metric_status"] == MetricStatus.done)[..., None], values, np.nan)
+        if metric.is_distance:
+            floor = distance_floor(chunk, selection.units("frechet"))
+            if point is None:
+                floor = floor * np.nan_to_num(chunk["length"], nan=1.0)
+            values = without_rounding(values, floor)
+        return factor * values
 
     curves = _gather(selection, read, metric.worse)
     components = selection.labels("component")
     shape = len(components), len(selection.modes)
     canvas = Canvas(ax, shape, _size(*shape, 1.75), sharex=True, sharey=not metric.is_distance)
-    models = np.flatnonzero(~selection.is_reference).tolist()
-    if not models:
-        raise InputError("the selection holds only the reference, which has no errors")
     for (row, mode), axes in np.ndenumerate(canvas.axes):
-        _panel(canvas, axes, selection, curves, _energies(selection), mode, row, models)
+        _panel(canvas, axes, selection, curves, labelled_energies(selection), mode, row, models)
         _shade_reference(canvas, axes, selection, curves, mode)
-        if row == 0:
-            axes.set_title(mode_title(selection.modes[mode]), fontsize="medium")
+        # A score has one scale, so that its panels compare.
+        values = curves.values[models][:, mode, :, row] if metric.is_distance else curves.values[models]
+        top = np.fmax.reduce(values, axis=None)
+        if top == 0 and metric.is_distance:
+            say_instead(axes, "zero, to rounding")
+        top = 1.05 * top if top > 0 else 1.0
+        axes.set_ylim(-0.03 * top, top)
         if row == len(components) - 1:
             axes.set_xlabel(axis_label("energy", selection.units("energy")))
-        if mode == 0:
+        if mode == 0 or canvas.sheets:
             axes.set_ylabel(axis_label(f"{symbol} in {components[row]}".removesuffix(" in "), unit))
-    for axes in canvas.axes.flat:
-        top = axes.get_ylim()[1]
-        axes.set_ylim(-0.03 * top, top)
     if point is not None and np.isfinite(place := selection.labels("s")[point]):
         title += " at the tip" if place == 1 else f" at s = {number(place)}"
     if selection.reference:
         title += f", against {selection.reference}"
-    return canvas.finish([title, _subject(selection)], selection.models)
+    subject = curves.subject
+    if len(selection) > 1:
+        subject += ", with the marks of any of them"
+    return canvas.finish([title, subject, curves.amplitudes.owner()], selection.models)
 
 
 def _gather(selection: Selection, read: Callable[[Chunk], np.ndarray], worse: np.ufunc) -> _Curves:
+    computed = DrawnRobots(selection, selection.modes)
+    amplitudes = Amplitudes(selection, (len(selection.modes), len(selection.energies)))
     worst: Any = np.nan
     marks: dict[str, Any] = defaultdict(bool)
     # A frequency has one more value than there are cells, at zero energy.
     cells = np.s_[..., -len(selection.energies) :, :]
     for chunk in selection.chunks():
-        values = read(chunk)
+        drawn = computed.is_drawn[chunk.indices]
+        if not drawn.any():
+            continue
+        values = read(chunk)[drawn]
         worst = worse(worst, worse.reduce(values))
         for caution in MARKED:
-            marks[caution.name] |= caution.where(chunk).any(axis=0)
-        missing = np.isnan(values[cells]).any(axis=4) & (chunk["status"] != Status.no_such_mode)
+            marks[caution.name] |= caution.where(chunk)[drawn].any(axis=0)
+        missing = np.isnan(values[cells]).any(axis=4) & (chunk["status"][drawn] != Status.no_such_mode)
         marks["missing"] |= missing.any(axis=0)
+        amplitudes.add(amplitudes.read(chunk)[drawn])
     # Without its hardest robot, a worst case would seem to improve.
     worst[cells][marks["missing"]] = np.nan
-    return _Curves(worst, marks)
+    return _Curves(worst, marks, amplitudes, computed.subject())
 
 
 def _panel(
@@ -131,40 +164,19 @@ def _panel(
     curves: _Curves,
     energies: np.ndarray,
     mode: int,
-    component: int,
+    row: int,
     models: Any,
 ) -> None:
-    styles = looks(selection)
-    cells = slice(-len(selection.energies), None)
-    gaps = 0
-    for model in models:
-        look = styles[model]
-        label = selection.models[model]
-        values = curves.values[model, mode, :, component]
-        marks = {kind: flags[model, mode] for kind, flags in curves.marks.items()}
-        if np.isnan(values).all() and not marks["missing"].any():
-            continue
-        # A line alone would hide a value between two gaps.
-        known = np.pad(np.isfinite(values), 1)
-        alone = np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:]).tolist()
-        dots: dict[str, Any] = {"marker": "o", "markersize": 3, "markevery": alone} if alone else {}
-        (line,) = axes.plot(energies, values, label=plain(label), **stroke(look), **dots)
-        canvas.name(label, line)
-        for caution in MARKED:
-            marked = marks[caution.name]
-            canvas.mark(axes, caution.name, selection.energies[marked], values[cells][marked], look.colour)
-        missing = selection.energies[marks["missing"]]
-        if missing.size:
-            gaps += 1
-            height = np.full(missing.size, 0.045 * gaps)
-            canvas.mark(axes, "missing", missing, height, look.colour, transform=axes.get_xaxis_transform())
-    if not axes.lines:
-        axes.text(0.5, 0.5, "no such mode", transform=axes.transAxes, ha="center", color="grey")
-    axes.set_xlim(0, 1.04 * energies[-1])
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
-    axes.xaxis.set_major_formatter(lambda value, _: number(value))
-    axes.grid(**GRID)
-    axes.set_axisbelow(True)
+    """One mode and component. The top row has the mode's title and its amplitudes."""
+    values = curves.values[:, mode, :, row]
+    marks = {kind: flags[:, mode] for kind, flags in curves.marks.items()}
+    lift = draw_curves(canvas, axes, selection, energies, values, marks, models)
+    if np.isnan(values[models]).all():
+        say_instead(axes, "no results" if lift else "no such mode")
+    if row == 0:
+        has_amplitudes = curves.amplitudes.label(axes, selection.energies, lift, (mode,))
+        pad = 6 if has_amplitudes else 6 + lift
+        axes.set_title(mode_title(selection.modes[mode]), fontsize="medium", pad=pad)
 
 
 def _shade_reference(canvas: Canvas, axes: Axes, selection: Selection, curves: _Curves, mode: int) -> None:
@@ -183,12 +195,6 @@ def _shade_reference(canvas: Canvas, axes: Axes, selection: Selection, curves: _
             canvas.explain(f"reference {kind}", Patch(linewidth=0, **style))
 
 
-def _energies(selection: Selection) -> np.ndarray:
-    if "energy" not in selection:
-        raise InputError("the selection has lost its `energy` label: select without drop=True")
-    return selection.energies
-
-
 def _point(selection: Selection, s: Any) -> int:
     points = selection.labels("s")
     if s is None:
@@ -198,14 +204,8 @@ def _point(selection: Selection, s: Any) -> int:
 
 def _size(rows: int, columns: int, height: float) -> tuple[float, float]:
     if columns <= 2:
-        return 2.2 + 2.6 * columns, 1.3 + 1.25 * height * rows
+        return 2.2 + 2.6 * columns, 1.9 + 1.25 * height * rows
     width = 0.6 + 2.05 * columns
     if columns == 3:
         width += 0.8
-    return width, 1.2 + height * rows
-
-
-def _subject(selection: Selection) -> str:
-    if len(selection) == 1:
-        return robot_text(selection.robot())
-    return f"worst of {len(selection):,} robots, with the marks of any of them"
+    return width, 1.8 + height * rows

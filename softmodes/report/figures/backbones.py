@@ -1,7 +1,9 @@
 """The robots in their workspace: the paper's Figure 3, and an animation."""
 
+import math
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,18 @@ from matplotlib.ticker import MaxNLocator
 
 from softmodes.errors import InputError, SoftmodesWarning
 from softmodes.report.colours import looks
-from softmodes.report.figures.canvas import GREY, MARKS, Canvas, plain, stroke
+from softmodes.report.figures.amplitudes import Amplitudes
+from softmodes.report.figures.canvas import GREY, MARKS, SHEET_WIDTH, Canvas, Sheets, plain, stroke
 from softmodes.report.scene import Scene
-from softmodes.results.wording import energy_text, mode_title, number, robot_text
+from softmodes.results.wording import (
+    distance,
+    energy_text,
+    listed,
+    mode_title,
+    modes_text,
+    number,
+    robot_text,
+)
 
 _FRAME_RATE = 25
 
@@ -28,22 +39,57 @@ def shapes_figure(scenes: Sequence[Scene], phases: np.ndarray, target: Any) -> F
     wide, tall = (boxes[:, 1] - boxes[:, 0]).T
     width = min(9.6 / len(phases), 3.6 * min(1, (wide / tall).min()))
     heights = 0.93 * width * tall / wide
-    size = max(0.9 + width * len(phases), 4.8), 1.3 + (heights + 0.3).sum()
-    canvas = Canvas(
-        target, (len(scenes), len(phases)), size, sharex="row", sharey="row", height_ratios=heights
-    )
+    size = max(0.9 + width * len(phases), 4.8), 1.5 + (heights + 0.3).sum()
+    shape = len(scenes), len(phases)
+    split = partial(_sheet_for_each_mode, tall / wide, len(phases))
+    canvas = Canvas(target, shape, size, split, sharex="row", sharey="row", height_ratios=heights)
     for row, scene in enumerate(scenes):
         frames = {model: scene.shapes(model, 2 * np.pi * phases) for model in scene.orbits}
         for column, axes in enumerate(canvas.axes[row]):
             shapes = {model: frame[column] for model, frame in frames.items()}
             _draw(canvas, axes, scene, shapes, boxes[row])
-            if row == 0:
-                axes.set_title(f"t = {number(phases[column])} T", fontsize="medium")
-            if row == len(scenes) - 1 or scene.across != scenes[-1].across:
+            if row == 0 or canvas.sheets:
+                size_name = "small" if canvas.sheets else "medium"
+                axes.set_title(f"t = {number(phases[column])} T", fontsize=size_name)
+            if not canvas.sheets and (row == len(scenes) - 1 or scene.across != scenes[-1].across):
                 axes.set_xlabel(f"{scene.across} (m)")
-        canvas.axes[row, 0].set_ylabel(f"{mode_title(scene.mode)}\nz (m)")
+        if canvas.sheets:
+            sheet = canvas.sheets.panels[row]
+            sheet.suptitle(mode_title(scene.mode), fontsize="medium")
+            sheet.supxlabel(f"{scene.across} (m)", fontsize="medium")
+            sheet.supylabel("z (m)", fontsize="medium")
+        else:
+            canvas.axes[row, 0].set_ylabel(f"{mode_title(scene.mode)}\nz (m)")
     title = f"Backbones at {energy_text(selection, scenes[0].energy)}, over each model's own period T"
-    return canvas.finish([title, robot_text(scenes[0].robot)], selection.models)
+    return canvas.finish([title, amplitude_text(scenes), robot_text(scenes[0].robot)], selection.models)
+
+
+def amplitude_text(scenes: Sequence[Scene]) -> str:
+    """Such as "the tip of rigid-10 moves 210 mm in mode 1 and 52 mm in mode 2"; empty if that is unknown."""
+    robot = scenes[0].robot
+    amplitudes = Amplitudes(robot.selection)
+    values = amplitudes.read(robot)
+    parts = []
+    for scene in scenes:
+        value = values[robot.selection.modes.index(scene.mode), scene.level]
+        if np.isfinite(value):
+            mode = f" in {modes_text([scene.mode])}" if len(scenes) > 1 else ""
+            parts.append(distance(value, "m") + mode)
+    return f"the tip of {amplitudes.model} moves {listed(parts, len(scenes))}" if parts else ""
+
+
+def _sheet_for_each_mode(aspects: np.ndarray, phases: int, sheets: Sheets) -> np.ndarray:
+    """The axes (mode, phase), where each mode's phases wrap into rows. `aspects` are height over width."""
+    modes = []
+    for aspect in aspects:
+        columns = 3 if aspect > 0.9 else 2
+        rows = math.ceil(phases / columns)
+        height = 0.8 + rows * (0.3 + aspect * (SHEET_WIDTH - 0.9) / columns)
+        axes = sheets.add(rows, columns, height, sharex=True, sharey=True).ravel()
+        for spare in axes[phases:]:
+            spare.set_visible(False)
+        modes.append(axes[:phases])
+    return np.array(modes)
 
 
 def animation(scene: Scene, periods: float, frames: int, target: Any) -> FuncAnimation:
@@ -54,13 +100,13 @@ def animation(scene: Scene, periods: float, frames: int, target: Any) -> FuncAni
     times = np.arange(round(periods * frames)) * scene.clock / frames
     shapes = {model: scene.shapes(model, orbit.omega * times) for model, (_, orbit) in scene.orbits.items()}
     wide, tall = box[1] - box[0]
-    canvas = Canvas(target, (1, 1), (5.6, 1.5 + min(4.8 * tall / wide, 4.2)))
+    canvas = Canvas(target, (1, 1), (5.6, 1.7 + min(4.8 * tall / wide, 4.2)))
     axes = canvas.axes[0, 0]
     movers = _draw(canvas, axes, scene, {model: shape[0] for model, shape in shapes.items()}, box)
     axes.set(xlabel=f"{scene.across} (m)", ylabel="z (m)")
     clock = axes.text(0.02, 0.98, "", transform=axes.transAxes, va="top", fontsize="small", color=GREY)
     title = f"{mode_title(scene.mode)} at {energy_text(selection, scene.energy)}, on one clock"
-    figure = canvas.finish([title, robot_text(scene.robot)], selection.models)
+    figure = canvas.finish([title, amplitude_text([scene]), robot_text(scene.robot)], selection.models)
     decimals = max(0, 2 - int(np.floor(np.log10(scene.clock))))
 
     def show(frame: int) -> list[Any]:

@@ -13,9 +13,10 @@ from matplotlib.patches import Patch
 
 from softmodes.choice.criteria import Criteria
 from softmodes.choice.overall import Overall
-from softmodes.choice.ranking import decide
+from softmodes.choice.ranking import Open, decide
 from softmodes.errors import InputError, show, suggestion
 from softmodes.report.colours import Look, looks
+from softmodes.report.figures.amplitudes import Amplitudes
 from softmodes.report.figures.canvas import Canvas, axis_label, plain
 from softmodes.report.verdicts import scope, tolerances
 from softmodes.results.selection import Selection
@@ -23,7 +24,12 @@ from softmodes.results.wording import label_unit, number
 
 _Tiles = dict[tuple[int, int], Overall]
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
-_NONE = Look("#ffffff", hatch="\\\\\\")
+#: The tiles without a choice. Only the first says that the models fail.
+_UNCHOSEN = {
+    None: Look("#ffffff", hatch="\\\\\\"),
+    Open.undecided: Look("#ffffff", hatch=".."),
+    Open.pending: Look("#ffffff"),
+}
 #: The most ticks on an axis of numbers, and on one of names.
 _MAX_NUMBERS = 8
 _MAX_NAMES = 24
@@ -38,36 +44,42 @@ def choice_figure(selection: Selection, criteria: Criteria, x: Any, y: Any, ax: 
         raise InputError("a map of the choice needs a tolerance")
     x, y = _map_dims(selection, x, y)
     verdicts: _Tiles = defaultdict(lambda: Overall(criteria))
+    amplitudes = Amplitudes(selection)
     for robot in selection.robots():
         place = selection.place(robot.index)
-        verdicts[place.get(x, 0), place.get(y, 0)].add(decide(robot, criteria))
-    canvas = Canvas(ax, (1, 1), (7.2, 5.0 if y else 2.8))
+        decision = decide(robot, criteria)
+        verdicts[place.get(x, 0), place.get(y, 0)].add(decision)
+        amplitudes.add_judged(decision)
+    height = 1.4 + 0.14 * np.clip(selection.dataset.sizes[y], 10, _MAX_NAMES) if y else 1.8
+    canvas = Canvas(ax, (1, 1), (7.2, 5.2 if y else 3.0), lambda sheets: sheets.add(1, 1, height))
     axes: Axes = canvas.axes[0, 0]
-    columns = _axis(selection, axes.xaxis, x)
-    rows = _axis(selection, axes.yaxis, y)
+    letters = 24 if canvas.sheets else 70
+    columns = _axis(selection, axes.xaxis, x, letters)
+    rows = _axis(selection, axes.yaxis, y, letters)
     # Each tile is a unit square, known by its centre.
     tiles = {(columns[i], rows[j]): verdicts[i, j] for i, j in sorted(verdicts)}
     longest = max(len(columns), len(rows))
     _draw_tiles(canvas, selection, tiles, edge=0.6 if longest <= 60 else 0.0)
-    _draw_marks(canvas, tiles, size=min(5.0, 170 / longest))
+    _draw_marks(canvas, tiles, size=min(5.0, (110 if canvas.sheets else 170) / longest))
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-0.5, len(rows) - 0.5))
     reach = scope(selection, criteria)
     if others := [dim for dim in selection.sweep if dim not in (x, y) and selection.dataset.sizes[dim] > 1]:
         reach += f", for every {' and '.join(others)}"
-    return canvas.finish([f"Smallest model within {tolerances(selection, criteria)}", reach])
+    title = f"Smallest model within {tolerances(selection, criteria)}"
+    return canvas.finish([title, reach, amplitudes.sentence()])
 
 
 def _draw_tiles(canvas: Canvas, selection: Selection, tiles: _Tiles, edge: float) -> None:
     squares = defaultdict(list)
     for centre, tile in tiles.items():
-        squares[tile.choice].append(_SQUARE + centre)
-    for label, look in [*zip(selection.models, looks(selection), strict=True), (None, _NONE)]:
+        squares[tile.outcome].append(_SQUARE + centre)
+    for label, look in [*zip(selection.models, looks(selection), strict=True), *_UNCHOSEN.items()]:
         if label not in squares:
             continue
         style: dict[str, Any] = {
             "facecolor": look.colour,
             "hatch": look.hatch or None,
-            "edgecolor": "#cccccc" if label is None else "white",
+            "edgecolor": "#bbbbbb" if label in _UNCHOSEN else "white",
             "linewidth": edge,
         }
         name = label or "no model"
@@ -78,7 +90,9 @@ def _draw_tiles(canvas: Canvas, selection: Selection, tiles: _Tiles, edge: float
 
 def _draw_marks(canvas: Canvas, tiles: _Tiles, size: float) -> None:
     for kind, (marker, words) in _MARKS.items():
-        centres = [centre for centre, tile in tiles.items() if kind in tile.marks]
+        centres = [
+            centre for centre, tile in tiles.items() if kind in tile.marks and tile.outcome != Open.pending
+        ]
         if not centres:
             continue
         keys: dict[str, Any] = {
@@ -115,8 +129,11 @@ def _map_dims(selection: Selection, x: Any, y: Any) -> tuple[str, str]:
     return x, y
 
 
-def _axis(selection: Selection, axis: Any, dim: str) -> list[int]:
-    """Label an axis of equal tiles, and return each label's place on it. Numbers ascend."""
+def _axis(selection: Selection, axis: Any, dim: str, letters: int) -> list[int]:
+    """Label an axis of equal tiles, and return each label's place on it. Numbers ascend.
+
+    Labels across are slanted if they have more than `letters` in all.
+    """
     if not dim:
         axis.set_ticks([])
         return [0]
@@ -132,7 +149,7 @@ def _axis(selection: Selection, axis: Any, dim: str) -> list[int]:
     ticks = np.arange(0, len(labels), math.ceil(len(labels) / most))
     shown = labels[order][ticks].tolist()
     texts = [number(label * factor, 4) if isinstance(label, float) else plain(label) for label in shown]
-    if axis.axis_name == "x" and sum(map(len, texts)) > 70:
+    if axis.axis_name == "x" and sum(map(len, texts)) > letters:
         axis.set_ticks(ticks, texts, rotation=40, ha="right", rotation_mode="anchor")
     else:
         axis.set_ticks(ticks, texts)

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from softmodes.cautions import UNSTABLE
 from softmodes.report.colours import Look
+from softmodes.report.figures.against_energy import widen_frequencies
 from softmodes.report.figures.canvas import GRID, Canvas, plain, stroke
-from softmodes.results.wording import listed, modes_text
+from softmodes.results.wording import distance, listed, modes_text
 
 
 def trace_figure(traces: Sequence[tuple[xarray.Dataset, Look]], notes: Sequence[str], target: Any) -> Figure:
@@ -20,7 +21,7 @@ def trace_figure(traces: Sequence[tuple[xarray.Dataset, Look]], notes: Sequence[
     modes = set()
     stopped = []
     for trace, look in traces:
-        label = str(trace["model"].item()) if "model" in trace.coords else "model"
+        label = _label(trace)
         modes.add(int(trace["mode"]) if "mode" in trace.coords else 0)
         energy = np.atleast_1d(trace["energy"].values)
         frequency = _values(trace, "frequency")
@@ -42,11 +43,27 @@ def trace_figure(traces: Sequence[tuple[xarray.Dataset, Look]], notes: Sequence[
             canvas.mark(axes, "missing", energy[-1:], frequency[-1:], look.colour)
     axes.set(xlabel="energy (J)", ylabel="frequency (Hz)")
     axes.ticklabel_format(useOffset=False)
+    widen_frequencies(axes)
     axes.grid(**GRID)
-    title = [f"The connected branch of {modes_text(sorted(modes))}", *notes]
+    title = [f"The connected branch of {modes_text(sorted(modes))}", _reach(traces[-1][0]), *notes]
     if stopped:
         title.append(f"ended early: {listed(stopped, 3)}")
     return canvas.finish(title)
+
+
+def _label(trace: xarray.Dataset) -> str:
+    return str(trace["model"].item()) if "model" in trace.coords else "model"
+
+
+def _reach(trace: xarray.Dataset) -> str:
+    """A trace may pass one energy at several amplitudes, so only the largest is given."""
+    if "tip_amplitude" not in trace:
+        return ""
+    largest = np.fmax.reduce(_values(trace, "tip_amplitude"), initial=np.nan)
+    if np.isnan(largest):
+        return ""
+    # To a nanometre, so that a pure twist shows no rounding.
+    return f"the tip of {_label(trace)} moves up to {distance(round(largest, 9), 'm')}"
 
 
 def _values(trace: xarray.Dataset, name: str) -> np.ndarray:

@@ -1,0 +1,22 @@
+"""What each column of the report's table of models means."""
+
+from softmodes.choice.rows import OTHER_METRICS
+
+_METRICS = {metric.name: f"the {metric.worst} {metric.title}." for metric in OTHER_METRICS}
+MEANINGS = {
+    "verdict": "a model holds if it meets the criteria in every judged mode and energy, and the smallest "
+    "such is chosen. It is undecided where results that could reject it are missing.",
+    "dofs": "the number of coordinates.",
+    "Fréchet": "the largest distance between the paths of the model and the reference, at any point of the "
+    "rod and in any one direction. It ignores timing. The tolerance applies to it.",
+    "shape": "the largest distance between the two backbones, each at the same share of its own period.",
+    "frequency": "the largest error in frequency. The frequency tolerance applies to it.",
+    **_METRICS,
+    "coherence": "1 where the two motions keep in step. It is the least found, and falls to about 0 once the "
+    "frequencies differ by a few percent. It decides nothing.",
+    "call": "the time of one inverse dynamics call, on the machine that ran the study.",
+    "cond(M)": "the condition number of the mass matrix at rest. A large one makes accelerations sensitive "
+    "to errors in force.",
+    "scaled": "the same with the diagonal scaled to 1, which does not depend on the coordinates' units.",
+    "top": "the model's highest linear frequency, which limits the step of an explicit integrator.",
+}
