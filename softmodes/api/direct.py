@@ -1,4 +1,4 @@
-"""One model's modes and two models' comparison, computed in this process and returned as datasets."""
+"""A model's modes and its comparison with a reference, computed in this process and returned as datasets."""
 
 import copy
 import warnings
@@ -18,6 +18,7 @@ from softmodes.cautions import model_cautions, theory_caution
 from softmodes.errors import InputError, SoftmodesWarning, UnstableEquilibriumError, show
 from softmodes.records import Branch, BranchRequest
 from softmodes.results.in_memory import modes_dataset, trace_dataset
+from softmodes.results.several_models import join_models
 from softmodes.specs import units
 from softmodes.specs.custom import CustomModel
 from softmodes.specs.model import MAX_DOFS, ModelSpec, RodModel
@@ -38,11 +39,14 @@ def modes(
     """
     model = fresh_model("model", model)
     solver = SolverSettings(method, stability)
-    return _dataset(model, None, count, energies, solver, MetricSettings(spatial=model.spatial))
+    requests = _requests(model, count, energies, solver, MetricSettings(spatial=model.spatial))
+    branches = _solve(requests)
+    _warn(_cautions(model.label, branches))
+    return modes_dataset(requests, branches, [branch.values for branch in branches])
 
 
 def compare(
-    model: RodModel | CustomModel,
+    model: RodModel | CustomModel | Iterable[RodModel | CustomModel],
     reference: RodModel | CustomModel,
     count: int,
     energies: Iterable[Any],
@@ -57,16 +61,39 @@ def compare(
 ) -> xarray.Dataset:
     """As `modes`, numbered as `reference` numbers them, with the metrics of `model` against it.
 
+    A list of models gives a dataset over `model`, with the reference last, as a study of one robot does.
     The keywords are those of a study's `[solver]` and `[metrics]` tables.
     """
-    model = fresh_model("model", model)
     reference = fresh_model("reference", reference)
-    spatial = model.spatial or reference.spatial
+    is_list = isinstance(model, Iterable) and not isinstance(model, str)
+    models = _listed_models(model, reference) if is_list else [fresh_model("model", model)]
+    spatial = any(spec.spatial for spec in (*models, reference))
     metrics = MetricSettings(s, coherence_floor, task_space, components, units, spatial)  # type: ignore[arg-type]
-    for spec in (model, reference):
+    for spec in (*models, reference):
         if not spec.has_backbone and isinstance(metrics.task_space, str):
             raise InputError(f"{spec.label} has no position(q, s), which the metrics need")
-    return _dataset(model, reference, count, energies, SolverSettings(method, stability), metrics)
+    solver = SolverSettings(method, stability)
+    alone = _requests(reference, count, energies, solver, metrics)
+    # Only a list's dataset shows the reference's own cells.
+    asked = solver if is_list else replace(solver, stability=False)
+    others = _solve([replace(request, solver=asked, is_reference=True) for request in alone])
+    datasets = []
+    cautions = []
+    for spec in models:
+        requests = [replace(request, model=spec, reference=reference) for request in alone]
+        branches = _solve(requests)
+        length = _length(spec, reference)
+        pairs = zip(requests, branches, others, strict=True)
+        rows = [own.values | _metrics(request, own, other, length) for request, own, other in pairs]
+        datasets.append(modes_dataset(requests, branches, rows))
+        strains = [" ".join(side.strains) for side in (spec, reference)]
+        cautions += _cautions(spec.label, branches)
+        cautions.append(theory_caution(spec.label, [spec.theory, reference.theory], strains))
+    _warn([*cautions, *_cautions(f"the reference {reference.label}", others)])
+    if not is_list:
+        return datasets[0]
+    requests = [replace(request, reference=reference) for request in alone]
+    return join_models(datasets, modes_dataset(requests, others, [other.values for other in others]))
 
 
 def trace(
@@ -96,34 +123,38 @@ def fresh_model(key: str, model: object) -> RodModel | CustomModel:
     return copy.copy(model)
 
 
-def _dataset(
+def _listed_models(given: Any, reference: ModelSpec) -> list[RodModel | CustomModel]:
+    models = [fresh_model(f"model[{index}]", model) for index, model in enumerate(given)]
+    if not models:
+        raise InputError("model is an empty list: expected at least one model")
+    labels = [spec.label for spec in (*models, reference)]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise InputError(
+            f'the label "{repeated[0]}" stands twice among the models and the reference. '
+            "Leave one out, or give it another name="
+        )
+    return models
+
+
+def _requests(
     model: ModelSpec,
-    reference: ModelSpec | None,
     count: int,
     energies: Iterable[Any],
     solver: SolverSettings,
     metrics: MetricSettings,
-) -> xarray.Dataset:
+) -> list[BranchRequest]:
     labels = tuple(read_energies(energies).tolist())
     numbers = range(1, units.count("count", count, MAX_DOFS) + 1)
-    requests = [BranchRequest(model, reference, mode, labels, solver, metrics) for mode in numbers]
-    branches = [compute_branch(request, strict=True) for request in requests]
-    rows = [branch.values for branch in branches]
-    cautions = _cautions(model.label, branches)
-    if reference is not None:
-        plain = SolverSettings(solver.method)
-        alone = [replace(request, model=reference, reference=None, solver=plain) for request in requests]
-        others = [compute_branch(request, strict=True) for request in alone]
-        length = _length(model, reference)
-        pairs = zip(requests, branches, others, strict=True)
-        rows = [own.values | _metrics(request, own, other, length) for request, own, other in pairs]
-        cautions += _cautions(f"the reference {reference.label}", others)
-        strains = [" ".join(spec.strains) for spec in (model, reference)]
-        cautions.append(theory_caution(model.label, [model.theory, reference.theory], strains))
-    dataset = modes_dataset(requests, branches, rows)
+    return [BranchRequest(model, None, mode, labels, solver, metrics) for mode in numbers]
+
+
+def _solve(requests: Sequence[BranchRequest]) -> list[Branch]:
+    return [compute_branch(request, strict=True) for request in requests]
+
+
+def _warn(cautions: Iterable[str | None]) -> None:
     for caution in filter(None, cautions):
         warnings.warn(caution, SoftmodesWarning, stacklevel=3)
-    return dataset
 
 
 def _metrics(request: BranchRequest, branch: Branch, other: Branch, length: float) -> dict[str, np.ndarray]:

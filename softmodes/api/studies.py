@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from distributed import Client
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def run(
-    study: str | os.PathLike[str],
+    study: str | os.PathLike[str] | Mapping[str, Any],
     store: str | os.PathLike[str],
     client: Client | None = None,
     *,
@@ -30,15 +31,17 @@ def run(
 ) -> "xarray.Dataset":
     """Compute a study into a store, or continue it there, and return the stored dataset.
 
-    `study` is a TOML file or the name of an example. Tasks run on `client`, or else on `workers` new
-    processes, by default one a core. `reuse` is an older store whose matching orbits are taken over.
-    Cells that fail give a `SoftmodesWarning`; `retry_failed` tries those of an earlier run again, and
-    mends a damaged store.
+    `study` is a TOML file, a dict of such a file's tables, or the name of an example. Tasks run on `client`,
+    or else on `workers` new processes, by default one a core. `reuse` is an older store whose matching orbits
+    are taken over. Cells that fail give a `SoftmodesWarning`; `retry_failed` tries those of an earlier run
+    again, and mends a damaged store.
     """
     if client is not None and (not isinstance(client, Client) or client.asynchronous):
         raise InputError(f"client = {show(client)}: expected a synchronous distributed.Client")
     if client is not None and workers is not None:
         raise InputError("give a client or a number of workers, not both")
+    if not isinstance(study, str | os.PathLike | Mapping):
+        raise InputError(f"study = {show(study)}: expected a file, a dict or the name of an example")
     parsed = read_study(study)
     path = writable(store)
     options = read_options(reuse, retry_failed)
