@@ -189,7 +189,6 @@ def unit_caution(rod: Rod) -> str:
     signs = {
         f"a rod {rod.length:g} m long": rod.length > 50,
         "a rod that is thicker than it is long": max(sizes(rod, 0.0)) > rod.length,
-        f"a tilt of {rod.tilt:g} rad": abs(rod.tilt) > 2 * np.pi,
         f"a density of {rod.density:g} kg/m³": rod.density < 10,
         f"a Young's modulus of {rod.young_modulus:g} Pa": rod.young_modulus < 200,
     }

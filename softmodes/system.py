@@ -66,6 +66,10 @@ class System(Protocol):
         """The system once its motors hold their tendons at the configuration q (n,)."""
         ...
 
+    def fault(self, q: np.ndarray) -> str:
+        """Why the model cannot take one of the configurations q (n, m), as a clause; empty if it can."""
+        ...
+
     def scout(self) -> Self:
         """The system for a solver's trials. Where they stray out of its domain, it gives NaN."""
         ...

@@ -6,7 +6,7 @@ import pytest
 import softmodes as sm
 from softmodes.cautions import theory_caution, unit_caution
 from softmodes.examples import example_path
-from softmodes.specs.robot import leaves_plane
+from softmodes.specs.plane import leaves_plane
 from softmodes.study import read_study
 from tests.robots import arm
 
@@ -94,5 +94,6 @@ def test_a_forgotten_unit_is_noticed(tmp_path):
     text = example_path("paper").read_text()
     (tmp_path / "study.toml").write_text(text.replace("radius = 0.02", "radius = 20\ntilt = 90", 1))
     words = said(read_study, tmp_path / "study.toml")[1]
-    assert "thicker than it is long, and a tilt of 90 rad" in words
+    assert "thicker than it is long" in words
+    assert "tilt = 90 is in radians" in words
     assert not unit_caution(arm(tilt="-180 deg"))

@@ -14,7 +14,7 @@ from softmodes.errors import InputError, UnstableEquilibriumError
 from softmodes.motion.equilibrium import find_equilibrium
 from softmodes.motion.linear import linear_modes
 from softmodes.specs.model import GVS, PCS, PLANAR_STRAINS, STRAINS, ModelSpec, RodModel
-from softmodes.specs.robot import Rod
+from softmodes.specs.robot import Rod, strain_breaks
 
 #: The functions for each strain of a smooth rod, and the segments of another beyond one for each piece.
 _SMOOTH_ORDER, _SPARE_SEGMENTS = 4, 7
@@ -57,8 +57,7 @@ def theory_values(model: ModelSpec) -> dict[str, float]:
 
 def _probe(rod: Rod, **keys: Any) -> RodModel:
     # Where a part ends, the strain jumps, which one polynomial cannot follow.
-    parts: list[Any] = [*rod.sections, *rod.tendons, *rod.chambers]
-    pieces = len({part.end for part in parts})
+    pieces = len(strain_breaks(rod)) - 1
     if pieces == 1:
         return GVS(rod, _SMOOTH_ORDER, **keys)
     return PCS(rod, pieces + _SPARE_SEGMENTS, segments="sections", **keys)
@@ -74,7 +73,7 @@ def _rest(model: RodModel) -> _Rest:
 def _with_shear(rod: Rod) -> Rod:
     """The rod, incompressible wherever its material says nothing of shear."""
     sections = [
-        replace(section, poisson_ratio=0.5) if section.poisson_ratio is None else section
+        replace(section, shear_modulus=section.shear_modulus or section.young_modulus / 3)
         for section in rod.sections
     ]
     whole = copy.copy(rod)

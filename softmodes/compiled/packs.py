@@ -148,6 +148,24 @@ def sqrt(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def least(_: Any, a: Any, b: Any) -> Any:
+    """The smaller of two scalars, without a derivative."""
+    return Pack(1, False)(a, b), _lowering(lambda a, b: [a[0].least(b[0])])
+
+
+@intrinsic
+def expm1(_: Any, a: Any) -> Any:
+    """eᵃ − 1 of a scalar."""
+    return a(a), _lowering(lambda a: [a[0].expm1()])
+
+
+@intrinsic
+def log1p(_: Any, a: Any) -> Any:
+    """ln(1 + a) of a scalar above −1."""
+    return a(a), _lowering(lambda a: [a[0].log1p()])
+
+
+@intrinsic
 def sincos(_: Any, angle: Any) -> Any:
     """The planar vector (sin, cos)."""
     return _like(2, angle)(angle), _lowering(lambda a: list(a[0].sincos()))

@@ -6,6 +6,7 @@ A station's rows are its turn and, unless the table's `width` is 1, its shear an
 from typing import Any
 
 from softmodes.compiled import LANES
+from softmodes.compiled.fibres import integrate
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import (
     buffer,
@@ -67,7 +68,8 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
                 tangents[j], rates[j], accelerations[j] = _moved(normals[j], rotation, shear, stretch)
             carry(table, rates, momenta, origin)
             carry(table, accelerations, pulls, origin)
-            energy = moment = zero
+            energy = integrate(table, rows)
+            moment = zero
             for j in range(count - 1, -1, -1):
                 station = table.stations[j]
                 row = j * table.width

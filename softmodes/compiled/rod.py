@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softmodes.compiled import LANES
+from softmodes.compiled.fibres import respond
 from softmodes.compiled.jit import helper
 from softmodes.compiled.packs import derivative, dot, dual, load, parts, plain, sqrt, store, vector3
 
@@ -26,7 +27,9 @@ class Table(NamedTuple):
 
     S is sparse: row i has `weights` in `columns` from `starts[i]` to `starts[i + 1]`. Each station owns
     `width` rows, for its turn from the one before and for its tangent. One row for each coordinate follows,
-    whose squares sum to twice the elastic energy; then three for each piece of a cable's path.
+    whose squares sum to twice the linear elastic energy; then three for each piece of a cable's path, and
+    three for each of `cuts`. Those are the cross-sections at which a hyperelastic law adds to that energy.
+    They point into `fibres` (k, 3), each an x, a y and a volume, and into the laws' `terms` (k, 2).
 
     Element e holds the stations from `elements[e]` to `elements[e + 1]`. With its start at rest, twice its
     kinetic energy is Σ couplings[j, k] · (rate of tangent j) · (rate of the element's k-th tangent).
@@ -42,6 +45,9 @@ class Table(NamedTuple):
     couplings: np.ndarray
     tip_mass: float
     cables: np.ndarray
+    cuts: np.ndarray
+    fibres: np.ndarray
+    terms: np.ndarray
 
 
 def workspace(table: Table, dofs: int, samples: int = 0) -> np.ndarray:
@@ -92,9 +98,12 @@ def carry(table: Table, motions: Any, out: Any, zero: Any) -> None:
 
 @helper
 def strain(table: Table, dofs: int, rows: Any, changes: Any, efforts: Any) -> Any:
-    """Fill `efforts` for the springs and cables, and return their energy; both with their derivatives."""
+    """Fill `efforts` for the springs, cables and cuts, and return their energy; both with their derivatives.
+
+    `fibres.integrate` must have had these rows. It gave the cuts' energy, so only its slope is added here.
+    """
     springs = table.width * len(table.stations)
-    energy = dual(0.0, 0.0)
+    energy = dual(0.0, respond(table, rows, changes, efforts))
     for row in range(springs, springs + dofs):
         efforts[row] = parts(dual(rows[row], changes[row]))[0]
         energy += 0.5 * efforts[row] * efforts[row]

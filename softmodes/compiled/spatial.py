@@ -8,6 +8,7 @@ fourth-order Magnus expansion. A frame is a tuple of its three axes.
 from typing import Any
 
 from softmodes.compiled import LANES
+from softmodes.compiled.fibres import integrate
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import buffer, cross, dot, dual, parts, plain, remainders, store, vector3
 from softmodes.compiled.rod import Table, carry, gather, row_value, spread, strain, vectors
@@ -69,12 +70,13 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
     frames[0] = base
     for lane in range(0, state.shape[2], LANES):
         spread(table, state, lane, 1.0, rows)
+        stored = integrate(table, rows)
         for seed in range(max(1, len(seeds))):
             if len(seeds):
                 spread(table, seeds[seed], lane % seeds.shape[3], 0.0, changes)
             spin = origin
             spin_rate = origin
-            energy = zero
+            energy = dual(stored, 0.0)
             for j in range(count):
                 station = table.stations[j]
                 before = frames[j]

@@ -1,9 +1,9 @@
 """The built-in rod models: which strains are free, and how they are discretized."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +12,9 @@ from softmodes.errors import InputError, choice, show
 from softmodes.specs.basis import NAMED_BASES, SampledBasis, sample_basis
 from softmodes.specs.code import UserCode
 from softmodes.specs.custom import CustomModel, FactoryModel
-from softmodes.specs.parts import read_place
-from softmodes.specs.robot import Rod, leaves_plane
-from softmodes.specs.units import count, switch
+from softmodes.specs.plane import leaves_plane
+from softmodes.specs.robot import Rod, strain_breaks
+from softmodes.specs.units import count, read_place, switch
 
 #: `bend_x` and `shear_x` move the tip toward +x. A model's coordinates are grouped by strain, in this order.
 STRAINS = ("bend_x", "bend_y", "twist", "shear_x", "shear_y", "stretch")
@@ -34,8 +34,9 @@ class RodModel:
     """What all built-in models take.
 
     `theory` and `spatial` select the strains; `strains` narrows them further, by the names in `STRAINS`.
-    `segments` places the ends of the `order` pieces: "uniform", "sections" to put an end at each change
-    of material and each tendon's end, or a list of `order` distances from the base.
+    `segments` places the ends of the `order` pieces: "uniform", "sections" to put an end wherever a section,
+    tendon or chamber starts or ends, or a list of `order` distances from the base. `orders` is a dict that
+    gives some strains an order of their own.
     """
 
     robot: Rod
@@ -45,6 +46,7 @@ class RodModel:
     spatial: bool = False
     strains: Sequence[str] = ()
     segments: str | Sequence[Any] = "uniform"
+    orders: Mapping[str, int] | Sequence[tuple[str, int]] = ()
     name: str = field(default="", compare=False)
 
     kind: ClassVar[str]
@@ -54,6 +56,8 @@ class RodModel:
     rate: ClassVar[float] = 2.0
     #: Strains that this kind cannot have, and why.
     barred: ClassVar[tuple[tuple[str, ...], str]] = ((), "")
+    #: Whether its strains are functions along the rod, so that each can have its own order.
+    is_smooth: ClassVar[bool] = True
     builder: ClassVar[str] = "rod"
     holds_code: ClassVar[bool] = False
     has_backbone: ClassVar[bool] = True
@@ -65,6 +69,7 @@ class RodModel:
             raise InputError(f"name = {show(self.name)}: expected a printable text of up to 100 characters")
         vars(self).update(order=count("order", self.order, self.max_order), name=self.name or self.kind)
         vars(self).update(_theory(self))
+        vars(self).update(orders=_orders(self))
         vars(self).update(segments=_segments(self))
         if self.dofs > MAX_DOFS:
             raise InputError(f"order = {self.order} gives {self.dofs} coordinates; the limit is {MAX_DOFS}")
@@ -72,7 +77,18 @@ class RodModel:
     @property
     def dofs(self) -> int:
         """The number of coordinates."""
-        return self.order * len(self.strains)
+        return sum(self.counts.values())
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of coordinates of each strain."""
+        return dict.fromkeys(self.strains, self.order) | dict(self.orders)
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Where each strain's coordinates lie in q."""
+        ends = pairwise(accumulate(self.counts.values(), initial=0))
+        return {strain: slice(*pair) for strain, pair in zip(self.strains, ends, strict=True)}
 
     @property
     def label(self) -> str:
@@ -108,6 +124,7 @@ class RigidChain(RodModel):
 
     kind = "rigid"
     rate = 1.0
+    is_smooth = False
     barred = _RIGID
 
 
@@ -115,6 +132,7 @@ class LumpedChain(RodModel):
     """Rigid links with a spring in the middle of each of `order` segments: second-order accurate."""
 
     kind = "lumped"
+    is_smooth = False
     barred = _RIGID
 
 
@@ -122,6 +140,7 @@ class DER(RodModel):
     """A discrete elastic rod: `order` edges, with point masses and bending springs at the nodes."""
 
     kind = "der"
+    is_smooth = False
 
 
 class Polynomial(RodModel):
@@ -157,8 +176,12 @@ class GVS(RodModel):
             vars(self).update(basis=sample_basis(self.basis, self.order))
         elif not isinstance(self.basis, SampledBasis):
             vars(self).update(basis=choice("basis", self.basis, NAMED_BASES))
-        if self.basis == "piecewise-linear" and self.order < 2:
+        if self.basis == "piecewise-linear" and min(self.order, *self.counts.values()) < 2:
             raise InputError('order = 1: basis = "piecewise-linear" needs at least 2 functions')
+        if isinstance(self.basis, SampledBasis) and max(self.counts.values()) > self.order:
+            raise InputError(
+                f"orders: a basis of your own has order = {self.order} functions, so no strain can have more"
+            )
 
 
 KINDS: dict[str, type[RodModel]] = {
@@ -170,20 +193,19 @@ KINDS: dict[str, type[RodModel]] = {
 ModelSpec = RodModel | FactoryModel | CustomModel
 
 
-def segment_ends(model: RodModel) -> list[float]:
-    """The ends of the model's `order` pieces, as fractions of the length from 0 to 1."""
+def segment_ends(model: RodModel, order: int | None = None) -> list[float]:
+    """The ends of the model's pieces, or of a strain's own `order`, as fractions of the length."""
+    order = order or model.order
     if model.segments == "uniform":
-        return np.linspace(0, 1, model.order + 1).tolist()
+        return np.linspace(0, 1, order + 1).tolist()
     if model.segments != "sections":
         return [0.0, *(read_place("segments", end, model.robot.length) for end in model.segments)]
-    rod = model.robot
-    routes = [route.end for route in (*rod.tendons, *rod.chambers)]
-    breaks = sorted({0.0, *(section.end for section in rod.sections), *routes})
+    breaks = strain_breaks(model.robot)
     spans = np.diff(breaks)
-    if len(spans) > model.order:
-        raise InputError(f'order = {model.order}: segments = "sections" needs at least {len(spans)} here')
+    if len(spans) > order:
+        raise InputError(f'order = {order}: segments = "sections" needs at least {len(spans)} here')
     pieces = np.ones(len(spans), dtype=int)
-    for _ in range(model.order - len(spans)):
+    for _ in range(order - len(spans)):
         pieces[np.argmax(np.round(spans / pieces, 12))] += 1
     ends = [np.linspace(a, b, n + 1)[1:] for (a, b), n in zip(pairwise(breaks), pieces, strict=True)]
     return [0.0, *np.concatenate(ends).tolist()]
@@ -213,9 +235,29 @@ def _theory(model: RodModel) -> dict[str, Any]:
             raise InputError(
                 f'theory = "{theory}": kind = "{model.kind}" cannot have {strain}, since {reason}'
             )
-        if strain in (*_NO_SHEAR, "twist") and any(s.poisson_ratio is None for s in model.robot.sections):
-            raise InputError(f'has {strain}, so [robot] needs "poisson_ratio"')
+        if strain in (*_NO_SHEAR, "twist") and any(s.shear_modulus is None for s in model.robot.sections):
+            raise InputError(f'has {strain}, so [robot] needs "poisson_ratio" or "shear_modulus"')
     return {"theory": theory, "spatial": spatial, "strains": strains}
+
+
+def _orders(model: RodModel) -> tuple[tuple[str, int], ...]:
+    """Those that differ from `order`, in a form that can be hashed."""
+    given = model.orders
+    if isinstance(given, tuple) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in given):
+        given = dict(given)
+    if not isinstance(given, Mapping):
+        raise InputError(f"orders = {show(given)}: expected an order by strain, such as {{ stretch = 2 }}")
+    if given and not model.is_smooth:
+        raise InputError(f'orders: kind = "{model.kind}" has all its strains in each joint or link')
+    orders = {}
+    for name, order in given.items():
+        strain = choice("orders", name, STRAINS)
+        if strain not in model.strains:
+            raise InputError(f"orders: the model has no {strain}, but only {', '.join(model.strains)}")
+        orders[strain] = count(f"orders.{strain}", order, model.max_order)
+    return tuple(
+        (strain, orders[strain]) for strain in STRAINS if orders.get(strain, model.order) != model.order
+    )
 
 
 def _segments(model: RodModel) -> str | tuple[Any, ...]:
@@ -229,4 +271,7 @@ def _segments(model: RodModel) -> str | tuple[Any, ...]:
     ends = segment_ends(model)
     if len(ends) != model.order + 1 or ends[-1] != 1 or min(np.diff(ends)) <= 0:
         raise InputError(f"segments: expected {model.order} ascending ends, the last at the tip")
+    for strain, order in dict(model.orders).items():
+        if len(segment_ends(model, order)) != order + 1:
+            raise InputError(f"orders: a list of {model.order} segments cannot give {strain} {order}")
     return segments

@@ -1,37 +1,39 @@
 """The robot: one rod, its material and its loads."""
 
-import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from softmodes.errors import InputError, check_keys, located, show
-from softmodes.specs import parts
-from softmodes.specs.parts import Chamber, Route, Section, Tendon
-from softmodes.specs.units import ANGLE, FORCE, LENGTH, Measure, quantity
+from softmodes.errors import InputError, SoftmodesWarning, check_keys, located, show
+from softmodes.specs import geometry, parts
+from softmodes.specs.doubts import angle_doubts, part_doubts
+from softmodes.specs.materials import LAW_KEYS, MATERIAL_KEYS, overlaid
+from softmodes.specs.parts import Body, Chamber, Tendon
+from softmodes.specs.sections import (
+    SECTION_KEYS,
+    SIZE_KEYS,
+    Section,
+    read_end,
+    read_section,
+    read_sizes,
+    solid_moments,
+)
+from softmodes.specs.units import ANGLE, FORCE, LENGTH, MASS, Measure, quantity
 
-_BORE = LENGTH._replace(sign="non-negative")
-
-#: Every key that holds one number. "material" and the lists in `PART_KEYS` are the only others.
-ROBOT_KEYS = {
+_CURVATURE = Measure("1/m", 'curvature, such as 2 or "2 /m"', "any")
+_OWN_KEYS = {
     "length": LENGTH,
-    "radius": LENGTH,
-    "radius_tip": LENGTH,
-    "inner_radius": _BORE,
-    "inner_radius_tip": _BORE,
-    "width": LENGTH,
-    "width_tip": LENGTH,
-    "height": LENGTH,
-    "height_tip": LENGTH,
-    **parts.MATERIAL_KEYS,
     "shear_coefficient": Measure("1", "number, such as 0.9"),
     "bending_stiffness": Measure("N*m^2", 'bending stiffness, such as 0.08 or "0.08 N*m^2"'),
     "mass_per_length": Measure("kg/m", 'mass per length, such as 1.3 or "13 g/cm"'),
-    "rest_curvature": Measure("1/m", 'curvature, such as 2 or "2 /m"', "any"),
+    "rest_curvature": _CURVATURE,
+    "rest_curvature_y": _CURVATURE,
+    "rest_twist": Measure("1/m", 'twist per length, such as 2 or "90 deg/m"', "any"),
     "gravity": Measure("m/s^2", "acceleration, such as 9.81", "non-negative"),
     "tilt": ANGLE,
-    "tip_mass": Measure("kg", 'mass, such as 0.1 or "100 g"', "non-negative"),
+    "tip_mass": MASS,
     "tip_force_x": FORCE,
     "tip_force_y": FORCE,
     "tip_force_z": FORCE,
@@ -39,22 +41,26 @@ ROBOT_KEYS = {
     "drag": Measure("1/s", 'rate, such as 0.5 or "0.5 /s"', "non-negative"),
     "damping_ratio": Measure("1", 'ratio, such as 0.05 or "5%"', "non-negative"),
 }
-PART_KEYS = {"sections": parts.SECTION_KEYS, "tendons": parts.TENDON_KEYS, "chambers": parts.CHAMBER_KEYS}
+#: Every key that holds one number.
+ROBOT_KEYS = {"length": LENGTH, **SIZE_KEYS, **MATERIAL_KEYS, **_OWN_KEYS}
+#: With those that hold a name or a list, and so have no measure. The lists of parts are the only others.
+VALUE_KEYS: dict[str, Measure | None] = {**ROBOT_KEYS, "material": None, **LAW_KEYS}
+PART_KEYS: dict[str, Mapping[str, Measure | None]] = {
+    "sections": SECTION_KEYS,
+    "tendons": parts.TENDON_KEYS,
+    "chambers": parts.CHAMBER_KEYS,
+    "masses": parts.BODY_KEYS,
+}
+PART_NOUNS = {"sections": "section", "tendons": "tendon", "chambers": "chamber", "masses": "mass"}
 MAX_PARTS = 64
+MAX_BODIES = 256
 
-DEFAULTS = {"shear_coefficient": 1.0, "gravity": 9.81} | dict.fromkeys(
-    [
-        "rest_curvature",
-        "tilt",
-        "tip_mass",
-        "tip_force_x",
-        "tip_force_y",
-        "tip_force_z",
-        "damping_time",
-        "drag",
-    ],
-    0.0,
-)
+DEFAULTS = {
+    "shear_coefficient": 1.0,
+    "gravity": 9.81,
+    **dict.fromkeys(["rest_curvature", "rest_curvature_y", "rest_twist", "tilt", "tip_mass"], 0.0),
+    **dict.fromkeys(["tip_force_x", "tip_force_y", "tip_force_z", "damping_time", "drag"], 0.0),
+}
 _Part = TypeVar("_Part")
 
 
@@ -62,9 +68,9 @@ _Part = TypeVar("_Part")
 class Rod:
     """A robot, made from the keys of a study's `[robot]` table. Its attributes are in SI units.
 
-    A value is a bare SI number, a text such as "40 cm", or a Pint quantity. `sections`, `tendons` and
-    `chambers` are lists of dicts. A round rod has no `width` or `height`, and a rectangular one no `radius`.
-    `density`, `young_modulus` and `poisson_ratio` read back as the values at the base.
+    A value is a bare SI number, a text such as "40 cm", or a Pint quantity. `sections`, `tendons`,
+    `chambers` and `masses` are lists of dicts. A round rod has no `width` or `height`, and a rectangular one
+    no `radius`. The material's constants and the sizes read back as the values at the base, or at the tip.
     """
 
     length: float
@@ -79,10 +85,15 @@ class Rod:
     density: float
     young_modulus: float
     poisson_ratio: float | None
+    shear_modulus: float | None
+    law: str
+    law_constants: tuple[Any, ...]
     shear_coefficient: float
     bending_stiffness: float | None
     mass_per_length: float | None
     rest_curvature: float
+    rest_curvature_y: float
+    rest_twist: float
     gravity: float
     tilt: float
     tip_mass: float
@@ -95,115 +106,115 @@ class Rod:
     sections: tuple[Section, ...]
     tendons: tuple[Tendon, ...]
     chambers: tuple[Chamber, ...]
+    masses: tuple[Body, ...]
 
     def __init__(self, /, **keys: Any) -> None:
-        with located("[robot]"):
-            check_keys(keys, [*ROBOT_KEYS, "material", *PART_KEYS])
-            keys = {key: value for key, value in keys.items() if value is not None}
-            if "length" not in keys:
-                raise InputError(f'needs "length", a {LENGTH.expected}')
-            values = {key: quantity(key, keys[key], ROBOT_KEYS[key]) for key in ROBOT_KEYS if key in keys}
-            vars(self).update(dict.fromkeys(ROBOT_KEYS), **(DEFAULTS | values | _cross_section(values)))
-            if self.damping_ratio is not None and (self.damping_time or self.drag):
-                raise InputError('has "damping_ratio", so it cannot have "damping_time" or "drag" too')
-            sections = _sections(self, keys)
-            vars(self).update({key: getattr(sections[0], key) for key in parts.MATERIAL_KEYS})
-            vars(self).update(
-                sections=sections,
-                tendons=_parts(keys, "tendons", lambda table: self._inside(parts.read_tendon, table)),
-                chambers=_parts(keys, "chambers", lambda table: self._inside(parts.read_chamber, table)),
-            )
+        _read(self, keys)
+        for doubt in (*angle_doubts(keys), *part_doubts(self).values()):
+            warnings.warn(f"[robot] {doubt}", SoftmodesWarning, stacklevel=2)
 
-    def _inside(self, read: Callable[[Mapping[str, Any], float], Any], table: Mapping[str, Any]) -> Any:
-        route = read(table, self.length)
-        _check_inside(self, route)
-        return route
+
+def quiet_rod(keys: Mapping[str, Any]) -> Rod:
+    """`Rod(**keys)` without its warnings, which a study gives once for all its robots."""
+    rod = Rod.__new__(Rod)
+    _read(rod, keys)
+    return rod
 
 
 def sizes(rod: Rod, s: Any) -> tuple[Any, Any]:
     """The outer and inner radius, or the width and height, in m, at fractions `s` of the length."""
-    names = ("radius", "inner_radius") if rod.radius else ("width", "height")
-    first, second = (getattr(rod, name) * (1 - s) + getattr(rod, f"{name}_tip") * s for name in names)
+    first, second = geometry.by_section(rod.sections, s, Section.sizes)
     return first, second
-
-
-def moments(rod: Rod, s: Any) -> tuple[Any, Any, Any]:
-    """The area (m²), and the second moments (m⁴) that resist a bend toward x and toward y, at `s`."""
-    if rod.radius:
-        outer, inner = sizes(rod, s)
-        second = math.pi * (outer**4 - inner**4) / 4
-        return math.pi * (outer**2 - inner**2), second, second
-    width, height = sizes(rod, s)
-    return width * height, height * width**3 / 12, width * height**3 / 12
 
 
 def bending_energy(rod: Rod) -> float:
     """EI/L in J, with EI at the base: the unit of `energy_unit = "EI/L"`."""
-    return (rod.bending_stiffness or rod.young_modulus * moments(rod, 0.0)[1]) / rod.length
+    if any(chamber.hollow for chamber in rod.chambers):
+        second = float(geometry.moments(rod.sections, rod.chambers, 0.0).toward_x)
+    else:
+        second = rod.sections[0].moments(0.0)[1]
+    return (rod.bending_stiffness or rod.young_modulus * second) / rod.length
 
 
-def leaves_plane(rod: Rod) -> bool:
-    """Whether the loads have a net part that pushes, bends or twists the rod out of the x-z plane."""
-    routes = rod.tendons + rod.chambers
-    scale = sum(abs(route.pull) * max(route.offset, route.offset_end) for route in routes)
-    places = [route.end * share for route in routes for share in (0.13, 0.57, 1.0)]
-    for s in places:
-        bend = twist = 0.0
-        for route in routes:
-            if s > route.end:
-                continue
-            offset = route.offset + (route.offset_end - route.offset) * s / route.end
-            winding = 2 * math.pi * route.turns / route.end
-            bend += route.pull * offset * math.sin(route.angle + winding * s)
-            twist += route.pull * offset**2 * winding / rod.length
-        # Loose enough for an angle typed as 3.14.
-        if math.hypot(bend, twist) > 0.01 * scale:
-            return True
-    return rod.tip_force_y != 0
+def strain_breaks(rod: Rod) -> list[float]:
+    """The fractions of the length at which a section, tendon or chamber starts or ends, with 0 and 1."""
+    return sorted(
+        {end for part in rod.sections + rod.tendons + rod.chambers for end in (part.start, part.end)}
+    )
 
 
-def _cross_section(values: Mapping[str, float]) -> dict[str, float]:
-    circular = [key for key in values if "radius" in key]
-    rectangular = [key for key in values if key.startswith(("width", "height"))]
-    if circular and rectangular:
-        raise InputError(f'has both "{circular[0]}" and "{rectangular[0]}": a rod is round or rectangular')
-    for key in ("width", "height") if rectangular else ("radius",):
-        if key not in values:
-            raise InputError(
-                f'needs "{key}": a round rod has "radius", a rectangular one "width" and "height"'
-            )
-    if rectangular:
-        return {f"{key}_tip": values.get(f"{key}_tip", values[key]) for key in ("width", "height")}
-    bore = values.get("inner_radius", 0.0)
-    full = {"radius_tip": values["radius"], "inner_radius": bore, "inner_radius_tip": bore, **values}
-    for outer, inner in (("radius", "inner_radius"), ("radius_tip", "inner_radius_tip")):
-        if full[inner] >= full[outer]:
-            raise InputError(
-                f"{inner} = {full[inner]:g} m: the bore must be narrower than the rod, "
-                f"whose {outer} is {full[outer]:g} m"
-            )
-    return full
+def _read(rod: Rod, keys: Mapping[str, Any]) -> None:
+    with located("[robot]"):
+        check_keys(keys, [*VALUE_KEYS, *PART_KEYS])
+        keys = _given(keys)
+        if "length" not in keys:
+            raise InputError(f'needs "length", a {LENGTH.expected}')
+        values = {key: quantity(key, keys[key], measure) for key, measure in _OWN_KEYS.items() if key in keys}
+        vars(rod).update(dict.fromkeys(_OWN_KEYS), **(DEFAULTS | values))
+        if rod.damping_ratio is not None and (rod.damping_time or rod.drag):
+            raise InputError('has "damping_ratio", so it cannot have "damping_time" or "drag" too')
+        sections = _sections(rod, keys)
+        for key in (*SIZE_KEYS, *MATERIAL_KEYS, *LAW_KEYS):
+            vars(rod)[key] = getattr(sections[-1 if key.endswith("_tip") else 0], key)
+        vars(rod).update(sections=sections)
+        vars(rod).update(
+            tendons=_parts(keys, "tendons", lambda table: parts.read_tendon(table, rod.length)),
+            chambers=_parts(keys, "chambers", lambda table: _chamber(rod, table)),
+            masses=_parts(keys, "masses", lambda table: parts.read_body(table, rod.length)),
+        )
+        geometry.check_holes(sections, rod.chambers)
+        if (bodies := sum(len(body.at) for body in rod.masses)) > MAX_BODIES:
+            raise InputError(f"has masses at {bodies} places; the limit is {MAX_BODIES}")
+
+
+def _given(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value is not None}
 
 
 def _sections(rod: Rod, keys: Mapping[str, Any]) -> tuple[Section, ...]:
-    area, second, _ = moments(rod, 0.0)
-    constants = parts.read_material(keys)
-    if rod.bending_stiffness:
-        constants.setdefault("young_modulus", rod.bending_stiffness / second)
-    if rod.mass_per_length:
-        constants["density"] = rod.mass_per_length / area
-    sections = _parts(keys, "sections", lambda table: parts.read_section(table, rod.length, constants))
-    if not sections:
-        return (parts.read_section({}, rod.length, constants),)
+    ends = _parts(keys, "sections", lambda table: read_end(table, rod.length))
+    constants = overlaid({}, keys)
+    if not ends:
+        return (_only_section(rod, read_sizes(keys, {}), constants),)
     if rod.bending_stiffness or rod.mass_per_length:
         raise InputError(
             "has sections, so one measured bending_stiffness or mass_per_length cannot describe it"
         )
-    ends = [section.end for section in sections]
     if ends[-1] != 1 or any(a >= b for a, b in pairwise(ends)):
         listed = ", ".join(f"{end * rod.length:g} m" for end in ends)
         raise InputError(f"sections end at {listed}: expected ascending ends, the last at the tip")
-    return sections
+    outline = read_sizes(keys, {}) if SIZE_KEYS.keys() & keys else {}
+    spans = pairwise((0.0, *ends))
+    return _parts(keys, "sections", lambda table: read_section(table, next(spans), outline, constants))
+
+
+def _only_section(rod: Rod, outline: Mapping[str, float], constants: dict[str, Any]) -> Section:
+    """The whole rod, with the constants that its measured values imply."""
+    is_round = "radius" in outline
+    names = ("radius", "inner_radius") if is_round else ("width", "height")
+    area, second, _ = solid_moments(is_round, *(outline[name] for name in names))
+    if rod.bending_stiffness:
+        law = constants.get("law", "linear")
+        if law != "linear" and "young_modulus" in constants:
+            raise InputError(
+                f'has "bending_stiffness", but under law = "{law}" the material decides how the rod bends. '
+                'Leave it out, or give it with law = "neo-hookean", a "density" and no modulus or material'
+            )
+        constants.setdefault("young_modulus", rod.bending_stiffness / second)
+    if rod.mass_per_length:
+        constants["density"] = rod.mass_per_length / area
+    return read_section({}, (0.0, 1.0), outline, constants)
+
+
+def _chamber(rod: Rod, table: Mapping[str, Any]) -> Chamber:
+    chamber = parts.read_chamber(table, rod.length)
+    geometry.check_chamber(rod.sections, chamber, rod.length)
+    if chamber.hollow and (rod.bending_stiffness or rod.mass_per_length):
+        raise InputError(
+            "is hollow, but a measured bending_stiffness or mass_per_length counts its hole already. "
+            'Leave out "hollow"'
+        )
+    return chamber
 
 
 def _parts(
@@ -219,24 +230,6 @@ def _parts(
         name = str(table.get("name", number))
         if name in found:
             raise InputError(f'has two {key} named "{name}"')
-        with located(f'{key[:-1]} "{name}":'):
-            found[name] = read({**table, "name": name})
+        with located(f'{PART_NOUNS[key]} "{name}":'):
+            found[name] = read({**_given(table), "name": name})
     return tuple(found.values())
-
-
-def _check_inside(rod: Rod, route: Route) -> None:
-    # A chamber needs room for its own cross-section, taken as round.
-    margin = math.sqrt(route.area / math.pi) if isinstance(route, Chamber) else 0.0
-    steps = 1 + math.ceil(360 * abs(route.turns))
-    for along in (step / steps for step in range(steps + 1)):
-        offset = route.offset + (route.offset_end - route.offset) * along
-        angle = route.angle + 2 * math.pi * route.turns * along
-        first, second = sizes(rod, along * route.end)
-        reach_x = abs(offset * math.cos(angle)) + margin
-        reach_y = abs(offset * math.sin(angle)) + margin
-        fill = (offset + margin) / first if rod.radius else 2 * max(reach_x / first, reach_y / second)
-        if fill > 1 + 1e-9:
-            raise InputError(
-                f"lies outside the body {along * route.end * rod.length:g} m from the base, at an offset of "
-                f'{offset:g} m. Reduce "offset", or let the route converge with "offset_end"'
-            )

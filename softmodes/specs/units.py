@@ -32,7 +32,10 @@ LENGTH = Measure("m", 'length, such as 0.4 or "40 cm"')
 ANGLE = Measure("rad", 'angle, such as 1.57 or "90 deg"', "any")
 ENERGY = Measure("J", 'energy, such as 0.25 or "250 mJ"')
 FORCE = Measure("N", 'force, such as 2 or "2 N"', "any")
+MASS = Measure("kg", 'mass, such as 0.1 or "100 g"', "non-negative")
 NUMBER = Measure("1", "number", "any")
+#: A distance from the base, which `read_place` also takes as a share of the length.
+PLACE = Measure("m", 'length, such as 0.2 or "20 cm", or a share of the rod such as "50%"')
 
 
 def quantity(key: str, value: object, measure: Measure) -> float:
@@ -50,6 +53,33 @@ def quantity(key: str, value: object, measure: Measure) -> float:
     if too_low or not math.isfinite(number):
         raise InputError(f"{key} = {show(value)}: expected {expected}")
     return number
+
+
+def read_place(key: str, value: object, length: float, may_be_base: bool = False) -> float:
+    """A distance from the base, or a percentage of the length, as a fraction of the length."""
+    distance = PLACE._replace(sign="non-negative") if may_be_base else PLACE
+    fraction = quantity(key, value, NUMBER) if is_share(value) else quantity(key, value, distance) / length
+    if not 0 <= fraction <= 1 + 1e-12 or (fraction == 0 and not may_be_base):
+        raise InputError(
+            f"{key} = {show(value)} is not on the rod: expected a distance from the base of up to "
+            f'{length:g} m, or a share of the length such as "50%"'
+        )
+    return min(round(fraction, 12), 1.0) + 0.0
+
+
+def is_place(measure: Measure | None) -> bool:
+    """Whether it is `PLACE`, with any sign."""
+    return measure is not None and measure.expected == PLACE.expected
+
+
+def is_share(value: object) -> bool:
+    """Whether `value` is a percentage."""
+    return isinstance(value, str) and value.strip().endswith("%")
+
+
+def is_list(value: object) -> bool:
+    """Whether `value` holds several values: a list, a tuple or an array, with or without a unit."""
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +101,7 @@ def count(key: str, value: object, most: int) -> int:
 
 def switch(key: str, value: object) -> bool:
     """`value` as a boolean. Texts are refused, since "false" would count as true."""
-    if isinstance(value, str) or value not in (True, False):
+    if isinstance(value, str) or is_list(value) or value not in (True, False):
         raise InputError(f"{key} = {show(value)}: expected true or false")
     return bool(value)
 

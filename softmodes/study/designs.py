@@ -6,6 +6,7 @@ New doubts about one go in `table_checks`, which only sees files.
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from softmodes.errors import InputError, located
-from softmodes.specs.units import Measure, quantity, rounded
+from softmodes.specs.units import Measure, is_place, is_share, quantity, rounded
 from softmodes.study.text import fold
 
 MAX_TABLE_BYTES = 20_000_000
@@ -24,6 +25,8 @@ COMMA_ADVICE = "A decimal comma needs semicolons between the columns"
 LABEL_COLUMNS = ("design", "name", "label", "id")
 NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 _SUM_ROWS = ("total", "totals", "grand_total", "sum", "mean", "average")
+_LISTS = ("law_constants", "at", "offset", "inertia")
+_SWITCHES = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 #: Headings are often set in capitals, and no robot is measured in megametres or millipascals.
 _UNITS = {
     unit.lower(): unit
@@ -32,7 +35,7 @@ _UNITS = {
 _HEADING = re.compile(r"(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?", re.DOTALL)
 _SPACES = "'’ \xa0\u202f\u2009"
 _NUMBER = re.compile(rf"([-+]?(?:[\d.,]|[{_SPACES}](?=\d{{3}}(?!\d)))+)([eE][-+]?\d+)?\s*(.*)", re.DOTALL)
-#: Gives a heading's key as the study spells it, and its measure. A material has no measure.
+#: Gives a heading's key as the study spells it, and its measure. A name, a switch or a list has none.
 KeyReader = Callable[[str], tuple[str, Measure | None]]
 
 
@@ -235,6 +238,11 @@ def _values(cells: list[str], columns: dict[int, Column], mark: str) -> dict[str
 
 def _value(cell: str, column: Column, mark: str) -> Any:
     key, measure, unit = column
+    field = key.rpartition(".")[2]
+    if field == "hollow":
+        return _SWITCHES.get(cell.lower(), cell)
+    if cell.startswith("[") and field in _LISTS and (not measure or is_place(measure)):
+        return _list(cell, column, mark)
     if measure is None:
         return cell
     match = _number(cell)
@@ -248,7 +256,26 @@ def _value(cell: str, column: Column, mark: str) -> Any:
     if fraction:
         number += f".{fraction}"
     number += match[2] or ""
-    return rounded(quantity(key, f"{number} {match[3] or unit}".strip(), measure))
+    text = f"{number} {match[3] or unit}".strip()
+    return text if is_place(measure) and is_share(text) else rounded(quantity(key, text, measure))
+
+
+def _list(cell: str, column: Column, mark: str) -> list[Any]:
+    """Such as [0, 0, 12 mm], with each value as a text for the robot to read."""
+    key, _, unit = column
+    if mark == "," and re.search(r"\d,\d", cell):
+        raise InputError(f'{key} = "{cell}": in a list, write decimal points, and a space after each comma')
+    if unit and key.endswith("law_constants"):
+        raise InputError(f"{key} cannot have a unit in its heading. Give each constant its own")
+
+    def quoted(match: re.Match[str]) -> str:
+        item = match[0].strip(' "')
+        return json.dumps(f"{item} {unit}".strip() if unit_of(item) == "" else item) if item else ""
+
+    try:
+        return json.loads(re.sub(r"[^\[\],]+", quoted, cell))
+    except (ValueError, RecursionError):
+        raise InputError(f'{key} = "{cell}": expected a list, such as [0, 0, 12 mm]') from None
 
 
 def _labels(body: list[TableRow], column: int | None) -> tuple[Any, ...]:

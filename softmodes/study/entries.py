@@ -17,7 +17,7 @@ from softmodes.study.text import section
 
 MAX_MODELS = 500
 _PROBED_ROBOTS = 8
-_KEYS = ("kind", "order", "name", "theory", "spatial", "strains", "segments", "basis", "factory")
+_KEYS = ("kind", "order", "orders", "name", "theory", "spatial", "strains", "segments", "basis", "factory")
 
 
 def read_models(tables: Mapping[str, Any], robots: Robots, source: Source) -> tuple[ModelEntry, ...]:
@@ -67,6 +67,8 @@ def _read_table(
         for key, owner in (("factory", "custom"), ("basis", "gvs")):
             if key in table and kind != owner:
                 raise InputError(f'"{key}" is for kind = "{owner}", and this is "{kind}"')
+        if isinstance(table.get("orders"), Mapping):
+            table["orders"] = section(table["orders"])
         defaults = source.defaults(kind)
         if table.get("strains"):
             del defaults["theory"]  # It follows from the strains.

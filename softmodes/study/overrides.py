@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Iterator
 
 from softmodes.errors import InputError, SoftmodesWarning
-from softmodes.specs.parts import MATERIAL_KEYS
+from softmodes.specs.materials import MATERIAL_KEYS
+from softmodes.study.robot_doubts import robot_doubts
 from softmodes.study.robots import Robots
 
 #: A measured value, the constant that it replaces, and what that constant then no longer changes.
@@ -13,8 +14,8 @@ _MEASURED = (("bending_stiffness", "young_modulus", "bending"), ("mass_per_lengt
 
 
 def check_overrides(robots: Robots, name: str) -> None:
-    """Refuse materials that all give one robot, and warn of a swept value that is partly overridden."""
-    for text in _overrides(robots):
+    """Refuse materials that all give one robot, and warn of overridden or doubtful values."""
+    for text in (*_overrides(robots), *_idle_axes(robots), *robot_doubts(robots)):
         warnings.warn(f"{name}: {text}", SoftmodesWarning, stacklevel=4)
 
 
@@ -42,3 +43,14 @@ def _overrides(robots: Robots) -> Iterator[str]:
         keys = swept & {constant, "material"}
         if keys and robots.sets(measured) and measured not in swept:
             yield f'"{measured}" is given, so the swept {min(keys)} does not change {effect}'
+
+
+def _idle_axes(robots: Robots) -> Iterator[str]:
+    """Keys that every section replaces with its own, or that its law does not use."""
+    for index, axis in enumerate(robots.axes):
+        if axis.keys != (axis.name,) or len(axis.rows) < 2 or axis.name.endswith("material"):
+            continue
+        stride = math.prod(robots.shape[index + 1 :])
+        last = len(robots) - 1
+        if robots[0] == robots[stride] and robots[last] == robots[last - stride]:
+            yield f"the swept {axis.name} does not change the robot, since other keys take its place"

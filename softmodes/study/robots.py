@@ -10,10 +10,20 @@ from typing import Any
 import numpy as np
 
 from softmodes.errors import InputError, SoftmodesWarning, check_keys, located, show, suggestion
-from softmodes.specs.materials import LIBRARY, Material, library_name
-from softmodes.specs.parts import MATERIAL_KEYS, read_material
-from softmodes.specs.robot import PART_KEYS, ROBOT_KEYS, Rod
-from softmodes.specs.units import Measure, count, quantity, rounded
+from softmodes.specs.doubts import angle_doubt, angle_doubts, is_bare_turn
+from softmodes.specs.materials import LAW_KEYS, LIBRARY, MATERIAL_KEYS, Material, library_name, read_constants
+from softmodes.specs.robot import PART_KEYS, PART_NOUNS, VALUE_KEYS, Rod, quiet_rod
+from softmodes.specs.units import (
+    ANGLE,
+    NUMBER,
+    Measure,
+    count,
+    is_list,
+    is_place,
+    is_share,
+    quantity,
+    rounded,
+)
 from softmodes.study.designs import Designs, find_layout, read_designs
 from softmodes.study.source import Source
 from softmodes.study.table_checks import check_sheet, check_table
@@ -41,13 +51,15 @@ class Robots:
         self._source = source
         self._materials = _read_materials(tables.get("materials", {}))
         with located("[robot]"):
-            self._base = section(tables.get("robot", {}), [*ROBOT_KEYS, "material", *PART_KEYS])
+            self._base = section(tables.get("robot", {}), [*VALUE_KEYS, *PART_KEYS])
             for kind in PART_KEYS:
                 if kind in self._base:
                     self._base[kind] = _read_parts(kind, self._base[kind])
             for table in (self._base, *self._base.get("sections", ())):
                 if "material" in table:
                     table["material"] = self._material(table["material"])
+        #: Sentences on angles that look like degrees. Only their spelling shows it, which a `Rod` has lost.
+        self.angle_doubts = [f"[robot] {doubt}" for doubt in angle_doubts(self._base)]
         with located("[sweep]"):
             self.axes = self._read_axes(tables.get("sweep", {}))
         self.shape = tuple(len(axis.labels) for axis in self.axes)
@@ -67,18 +79,18 @@ class Robots:
                 table, field = _holder(keys, key)
                 table[field] = value
         try:
-            return Rod(**keys)
+            return quiet_rod(keys)
         except InputError as error:
             raise InputError(f"{error}{self.where(point)}") from None
 
     def column(self, axis: Axis, key: str) -> list[Any]:
-        """A design table's column, in SI units or as material names. `[robot]` fills its empty cells."""
+        """A design table's column, in SI units or as texts. `[robot]` fills its empty cells."""
         table, field = _holder(self._base, key)
         values = [row.get(key, table.get(field)) for row in axis.rows]
         measure = self.measures[key]
         if measure is None:
-            return [value.name if value else "" for value in values]
-        unknown = [value is None or str(value).strip().endswith("%") for value in values]
+            return ["" if value is None else _label(value) for value in values]
+        unknown = [value is None or is_share(value) or is_list(value) for value in values]
         return [math.nan if u else quantity(key, v, measure) for u, v in zip(unknown, values, strict=True)]
 
     def sets(self, key: str) -> bool:
@@ -98,8 +110,10 @@ class Robots:
 
     @cached_property
     def measures(self) -> dict[str, Measure | None]:
-        """What each swept key holds. A material has no measure."""
-        return dict(self._read_key(key) for axis in self.axes for key in axis.keys)
+        """What each swept key holds. One whose values are labelled by texts has no measure."""
+        measures = dict(self._read_key(key) for axis in self.axes for key in axis.keys)
+        named = [axis.name for axis in self.axes if axis.name in measures and isinstance(axis.labels[0], str)]
+        return measures | dict.fromkeys(named)
 
     def _material(self, name: object) -> Material:
         key = library_name(name) if isinstance(name, str) else None
@@ -110,24 +124,28 @@ class Robots:
             raise InputError(f"material = {show(name)} is unknown. {suggestion(name, known)}")
         return Material(**self._source.fact(f"material {key}", lambda: asdict(LIBRARY[str(key)])))
 
+    def _named(self, key: str, value: Any) -> Any:
+        """A swept value, with a material looked up. The robot checks all others."""
+        return self._material(value) if _split(key)[2] == "material" else value
+
     def _read_key(self, text: str) -> tuple[str, Measure | None]:
         kind, name, field = _split(text)
         kind, field = fold(kind), fold(field)
         if not kind:
             if field in PART_KEYS:
-                raise InputError(f'cannot vary whole {field}. Name one value, as in "{field}.NAME.end"')
-            check_keys([field], [*ROBOT_KEYS, "material"])
-            return field, ROBOT_KEYS.get(field)
+                raise InputError(f'cannot vary whole {field}. Name one value, as in "{field}.NAME.KEY"')
+            check_keys([field], VALUE_KEYS)
+            return field, VALUE_KEYS[field]
         check_keys([kind], PART_KEYS)
         names = [part["name"] for part in self._base.get(kind, ())]
         matches = [name] if name in names else [other for other in names if fold(other) == fold(name)]
         if len(matches) != 1:
             advice = suggestion(name, names) if names else f"Add it as [[robot.{kind}]]."
-            raise InputError(f'"{text}": [robot] has no {kind[:-1]} named "{name}". {advice}')
+            raise InputError(f'"{text}": [robot] has no {PART_NOUNS[kind]} named "{name}". {advice}')
         if not matches[0].isprintable() or set(matches[0]) & set('/\\:*?"<>|'):
             raise InputError(f'"{text}" names a folder of the store, so it cannot hold any of /\\:*?"<>|')
-        check_keys([field], [*PART_KEYS[kind], "material"] if kind == "sections" else PART_KEYS[kind])
-        return f"{kind}.{matches[0]}.{field}", PART_KEYS[kind].get(field)
+        check_keys([field], PART_KEYS[kind])
+        return f"{kind}.{matches[0]}.{field}", PART_KEYS[kind][field]
 
     def _read_axes(self, table: object) -> tuple[Axis, ...]:
         section(table)
@@ -147,15 +165,21 @@ class Robots:
 
     def _read_axis(self, text: str, given: Any) -> Axis:
         key, measure = self._read_key(text)
+        if measure == ANGLE and isinstance(given, Mapping | list):
+            typed = (
+                [v for k, v in given.items() if fold(k) != "count"] if isinstance(given, Mapping) else given
+            )
+            bare = [value for value in typed if is_bare_turn(value)]
+            self.angle_doubts += [f"[sweep] {angle_doubt(key, value)}" for value in bare[:1]]
         if isinstance(given, Mapping) and measure:
             given = _spaced(key, given, measure)
         if not isinstance(given, list) or not given:
             span = ", or { start, stop, count }" if measure else ""
             raise InputError(f"{key} = {show(given)}: expected a list of values{span}")
-        values: list[Any] = [
-            rounded(quantity(key, v, measure)) if measure else self._material(v) for v in given
-        ]
-        labels = tuple(value if measure else value.name for value in values)
+        if is_place(measure) and any(is_share(value) or is_list(value) for value in given):
+            measure = None
+        values = [rounded(quantity(key, v, measure)) if measure else self._named(key, v) for v in given]
+        labels = tuple(value if measure else _label(value) for value in values)
         seen = set()
         for label in labels:
             if label in seen:
@@ -179,8 +203,7 @@ class Robots:
             with_materials = []
             for label, row in zip(labels, rows, strict=True):
                 with located(f"design {show(label)}:"):
-                    materials = {k: self._material(v) for k, v in row.items() if isinstance(v, str)}
-                with_materials.append(row | materials)
+                    with_materials.append({key: self._named(key, value) for key, value in row.items()})
         return Axis("design", tuple(keys), tuple(labels), tuple(with_materials))
 
     def _read_table(self, file: str) -> Designs:
@@ -194,6 +217,17 @@ class Robots:
         for doubt in doubts:
             warnings.warn(f'{self._source.name}: table "{file}" {doubt}', SoftmodesWarning, stacklevel=8)
         return designs
+
+
+def _label(value: Any) -> str:
+    """The text that stands for a value which is no single number."""
+    if isinstance(value, Material):
+        return value.name
+    if is_list(value):
+        return f"[{', '.join(map(_label, value))}]"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value.strip() if isinstance(value, str) else show(value)
 
 
 def _split(key: str) -> tuple[str, str, str]:
@@ -222,11 +256,14 @@ def _flatten(table: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def _spaced(key: str, table: Mapping[str, Any], measure: Measure) -> list[float]:
+def _spaced(key: str, table: Mapping[str, Any], measure: Measure) -> list[Any]:
     with located(key):
         span = section(table, ("start", "stop", "count"))
         if len(span) < 3:
             raise InputError('needs "start", "stop" and "count"')
+        if is_place(measure) and is_share(span["start"]) and is_share(span["stop"]):
+            shares = _spaced(key, span, NUMBER)
+            return [f"{100 * share:.10g}%" for share in shares]
         start, stop = (quantity(end, span[end], measure) for end in ("start", "stop"))
         values = np.linspace(start, stop, count("count", span["count"], MAX_ROBOTS))
     # Rounding to significant digits would keep the 1e-17 that stands where a range crosses zero.
@@ -247,5 +284,6 @@ def _read_materials(tables: Any) -> dict[str, Material]:
     materials = {}
     for name, table in tables.items():
         with located(f"[materials.{name}]"):
-            materials[library_name(name)] = Material(name, **read_material(section(table, MATERIAL_KEYS)))
+            constants = read_constants(section(table, [*MATERIAL_KEYS, *LAW_KEYS]))
+            materials[library_name(name)] = Material(name, **constants)
     return materials

@@ -4,11 +4,12 @@ What reads as a design is refused, unless it is a comment. Other lines with valu
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from softmodes.errors import InputError, located, show
+from softmodes.specs.doubts import is_bare_turn
 from softmodes.specs.materials import library_name
-from softmodes.specs.units import is_unit
+from softmodes.specs.units import ANGLE, is_unit
 from softmodes.study.designs import (
     COMMA_ADVICE,
     DELIMITERS,
@@ -38,14 +39,14 @@ def check_table(text: str, layout: TableLayout, read_key: KeyReader, materials: 
     for row in filled_rows(text, layout.delimiter):
         with located(f"line {row.first_line}:"):
             lines.check(row)
-    return [*lines.warnings(), *_numeric_notes(layout), *_long_rows(layout)]
+    return [*lines.warnings(), *_numeric_notes(layout), *_long_rows(layout), *_bare_angles(layout)]
 
 
 def check_sheet(layout: TableLayout) -> None:
     """Refuse a comma in a workbook's value. Its true numbers cannot show what such a mark means."""
     for row in layout.body:
         for index, column in layout.columns.items():
-            if column.measure and "," in row.cells[index]:
+            if column.measure and "," in row.cells[index] and not row.cells[index].startswith("["):
                 raise InputError(
                     f"line {row.line}: {column.key} = {show(row.cells[index])} is text with a comma. "
                     "Make it a number, or write it with a decimal point"
@@ -158,6 +159,19 @@ def _long_rows(layout: TableLayout) -> list[str]:
     return [
         f"{_lines(lines)}: more cells than headings, so values may be in the wrong columns. {COMMA_ADVICE}"
     ]
+
+
+def _bare_angles(layout: TableLayout) -> Iterator[str]:
+    for index, column in layout.columns.items():
+        if column.measure == ANGLE and not column.unit:
+            cells = {row.line: row.cells[index] for row in layout.body if index < len(row.cells)}
+            if lines := [
+                line for line, cell in cells.items() if is_bare_turn(cell.replace(",", ".").replace("−", "-"))
+            ]:
+                yield (
+                    f"{_lines(lines)}: {column.key} = {cells[lines[0]]} is in radians, and more than a full "
+                    f'turn. For degrees, head the column "{column.key} (deg)".'
+                )
 
 
 def _lines(numbers: list[int]) -> str:

@@ -3,7 +3,18 @@ import numpy as np
 import pytest
 
 from softmodes.compiled import LANES
-from softmodes.compiled.packs import derivative, dual, load, parts, remainders, sincos, sqrt, store
+from softmodes.compiled.packs import (
+    derivative,
+    dual,
+    expm1,
+    load,
+    log1p,
+    parts,
+    remainders,
+    sincos,
+    sqrt,
+    store,
+)
 
 
 @numba.njit
@@ -44,3 +55,21 @@ def test_remainders_are_nan_past_the_reach_of_their_series():
 def test_roots_and_quotients_carry_their_derivatives():
     x = np.linspace(0.1, 3, 16)
     np.testing.assert_allclose(results(x)[1, 4], -1 / (x**2 * np.hypot(x, 1)), rtol=1e-13)
+
+
+@numba.njit
+def exponentials(x, out):
+    for lane in range(0, len(x), LANES):
+        t = dual(load(x, (lane,)), 1.0)
+        for row, result in enumerate((expm1(t), log1p(t))):
+            store(out, (0, row, lane), result)
+            store(out, (1, row, lane), derivative(result))
+
+
+def test_exponentials_and_logarithms_keep_their_digits_near_zero():
+    x = np.concatenate(
+        [np.geomspace(1e-200, 600, 2000), -np.geomspace(1e-9, 0.999, 2000), np.linspace(-0.9, 9, 4000)]
+    )
+    out = np.empty((2, 2, len(x)))
+    exponentials(x, out)
+    np.testing.assert_allclose(out, [[np.expm1(x), np.log1p(x)], [np.exp(x), 1 / (1 + x)]], rtol=1e-15)

@@ -122,6 +122,7 @@ def test_every_command_and_flag_is_in_its_section(monkeypatch):
         ("[[robot.sections]]", "robot = {", "robot = { sections = [{ zzz = 1 }],"),
         ("[[robot.tendons]]", "robot = {", "robot = { tendons = [{ zzz = 1 }],"),
         ("[[robot.chambers]]", "robot = {", "robot = { chambers = [{ zzz = 1 }],"),
+        ("[[robot.masses]]", "robot = {", "robot = { masses = [{ zzz = 1 }],"),
         ("[materials.NAME]", "solver", "materials.mine.zzz = 1\nsolver"),
         ("[[models]]", "models = [{", "models = [{ zzz = 1,"),
         ("[reference]", "reference = {", "reference = { zzz = 1,"),

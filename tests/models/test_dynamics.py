@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 import softmodes as sm
 from softmodes.models import build
 from softmodes.system import at_rest
-from tests import oracle
+from tests import oracle, spatial_oracle
 from tests.robots import arm
 
 ROBOT = arm(
@@ -27,13 +27,52 @@ ROBOT = arm(
     ],
     chambers=[{"offset": 0.008, "angle": 3, "area": 2e-5, "pressure": 3e4}],
 )
+#: It has every part that `ROBOT` lacks. Its holes balance; `LOPSIDED` has one that winds, and ends part-way.
+HARDWARE_KEYS = {
+    "poisson_ratio": None,
+    "shear_modulus": 0.3e6,
+    "tilt": 0.7,
+    "rest_curvature": 1.0,
+    "rest_curvature_y": -0.8,
+    "rest_twist": 1.2,
+    "sections": [
+        {"end": 0.11, "radius": 0.022, "radius_tip": 0.02, "law": "yeoh", "law_constants": [1e5, 4e4, 9e3]},
+        {"end": 0.17},
+        {"radius": 0.016, "density": 900, "law": "ogden", "law_constants": [[1e5, 4.5], [-2e4, -2.5]]},
+    ],
+    "masses": [
+        {"mass": 0.05, "offset": [0.01, -0.02, 0.03], "inertia": [2e-5, 3e-5, 4e-5]},
+        {"mass": 0.02, "at": [0.11, 0.17, 0.4], "inertia": [1e-5, 1e-5, 2e-5]},
+    ],
+    "tendons": [
+        {"offset": 0.03, "offset_end": -0.02, "angle": 0.4, "start": 0.11, "tension": 2, "stiffness": 300},
+        {"offset": 0.025, "turns": 0.3, "start": 0.05, "end": 0.3, "tension": 1},
+    ],
+    "chambers": [
+        {"offset": side * 0.008, "area": 5e-5, "pressure": 3e4 + side * 1e4, "start": 0.11, "hollow": True}
+        for side in (-1, 1)
+    ],
+}
+HOLE = {"offset": 0.009, "angle": 1, "turns": 0.2, "area": 1e-4, "pressure": 2e4, "end": 0.3, "hollow": True}
+HARDWARE = arm(**HARDWARE_KEYS)
+LOPSIDED = arm(**HARDWARE_KEYS | {"chambers": [HOLE]}, law="neo-hookean")
 KINDS = [sm.PCC, sm.PCS, sm.Polynomial, sm.GVS, sm.RigidChain, sm.LumpedChain, sm.DER]
 SPECS = [kind(ROBOT, 3, spatial=spatial) for kind in KINDS for spatial in (False, True)] + [
     sm.DER(ROBOT, 3, theory="cosserat", spatial=True),
     sm.GVS(ROBOT, 3, theory="timoshenko", basis="piecewise-linear"),
     sm.PCC(ROBOT, 2, theory="euler-bernoulli", spatial=True),
 ]
-SYSTEMS = {f"{s.label}-{s.theory}{'-spatial' * s.spatial}": s for s in SPECS}
+BUILT = [
+    kind(HARDWARE, 3, spatial=flag, name=f"hardware-{kind.kind}") for kind in KINDS for flag in (False, True)
+] + [
+    sm.DER(HARDWARE, 3, theory="cosserat", spatial=True, name="hardware-der"),
+    sm.PCC(HARDWARE, 2, theory="euler-bernoulli", spatial=True, name="hardware-pcc"),
+    sm.GVS(LOPSIDED, 3, orders={"twist": 2, "stretch": 4, "shear_y": 1}, spatial=True, name="lopsided-gvs"),
+    sm.PCS(LOPSIDED, 3, orders={"shear_x": 1, "stretch": 2}, name="lopsided-pcs"),
+    sm.Polynomial(LOPSIDED, 3, name="lopsided-polynomial"),
+    sm.PCC(LOPSIDED, 3, orders={"twist": 1}, spatial=True, name="lopsided-pcc"),
+]
+SYSTEMS = {f"{s.label}-{s.theory}{'-spatial' * s.spatial}": s for s in SPECS + BUILT}
 seeded = settings(derandomize=True, max_examples=5, deadline=None, database=None)
 
 
@@ -45,8 +84,9 @@ def system(request):
 
 def random_state(system, seed, samples=5):
     """Bends of about half a radian and strains of a few percent, at natural speeds."""
+    counts = system.spec.counts
     size = np.repeat(
-        [0.5 if s.startswith(("bend", "twist")) else 0.005 for s in system.spec.strains], system.spec.order
+        [0.5 if s.startswith(("bend", "twist")) else 0.005 for s in counts], list(counts.values())
     )
     state = np.random.default_rng(seed).normal(size=(3, system.dofs, samples))
     return state * size[:, None] * np.array([1, 10, 100])[:, None, None]
@@ -87,6 +127,7 @@ def test_the_forces_follow_from_the_energy_by_lagranges_equations(system, seed):
     np.testing.assert_allclose(system.forces(state)[:-1], expected, atol=1e-8 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize("system", [*list(SYSTEMS)[: len(SPECS)], "lopsided-pcs-3-cosserat"], indirect=True)
 def test_free_motion_conserves_energy(system):
     def rate(_, flat):
         state = np.append(flat, np.zeros(system.dofs)).reshape(3, -1, 1)
@@ -127,6 +168,17 @@ def test_agrees_with_plain_numpy(kind, name):
     expected = np.vstack([np.einsum("mij,jm->im", mass, a) + bias.T, energy])
     np.testing.assert_allclose(system.forces(state), expected, rtol=1e-8, atol=1e-9)
     np.testing.assert_allclose(system.position(q, np.ones(1))[0, ::2], plain.tip(q.T).T, atol=1e-12)
+
+
+@pytest.mark.parametrize("spec", BUILT, ids=list(SYSTEMS)[len(SPECS) :])
+def test_the_energies_of_every_part_agree_with_plain_numpy(spec):
+    system, plain = build(spec).refined().refined(), spatial_oracle.Rod(spec)
+    system = system.anchored(system.guess)
+    q, v, _ = state = random_state(system, 5, samples=1)
+    resting, moving, floor = (system.forces(x)[-1, 0] for x in (at_rest(q), state, at_rest(system.guess)))
+    assert moving - resting == pytest.approx(plain.kinetic(q[:, 0], v[:, 0]), rel=2e-7)
+    assert resting - floor == pytest.approx(plain.potential(q[:, 0]) - plain.potential(plain.rest), rel=2e-7)
+    np.testing.assert_allclose(system.position(q, np.ones(1)).ravel(), plain.tip(q[:, 0]), atol=2e-8)
 
 
 def test_constant_strain_is_a_helix():

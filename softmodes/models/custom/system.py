@@ -125,6 +125,9 @@ class CustomSystem:
     def native_flow(self) -> None:
         return None
 
+    def fault(self, q: np.ndarray) -> str:
+        return ""
+
     def damped(self, omega: float, shape: np.ndarray) -> "CustomSystem":
         return self
 

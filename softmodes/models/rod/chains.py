@@ -7,17 +7,22 @@ import numpy as np
 
 from softmodes.models.rod import section
 from softmodes.models.rod.mesh import Mesh, Turns
+from softmodes.models.rod.rows import SLIDING, TURNING
 from softmodes.models.rod.strain_basis import locate, merged, piecewise_constant, quadrature
 from softmodes.specs.model import RodModel, segment_ends
 
 
 class _Integrals(NamedTuple):
-    """Each piece's mass, its first and second moment about the piece's base, and its sections' inertia."""
+    """Each piece's mass, its first and second moment about the piece's base, and its sections' inertia.
+
+    `aside` (pieces, 2) is the mass's first moment along x and y.
+    """
 
     mass: np.ndarray
     first: np.ndarray
     second: np.ndarray
     rotary: np.ndarray
+    aside: np.ndarray
 
 
 def rigid(model: RodModel, level: int) -> Mesh:
@@ -37,21 +42,30 @@ def discrete(model: RodModel, level: int) -> Mesh:
     ends = np.array(segment_ends(model))
     cells = np.concatenate([[0], _middles(ends), [1]])
     mesh = _chain(model, links=ends, cells=cells[:-1])
-    rotary = _integrals(model, ends).rotary
-    masses = _integrals(model, cells).mass[1:]
-    return replace(mesh, masses=masses[:, None], inertias=rotary[:, None], levers=mesh.lengths[..., None])
+    edges = _integrals(model, ends)
+    masses = _integrals(model, cells).mass[1:, None]
+    return replace(
+        mesh,
+        masses=masses,
+        inertias=edges.rotary[:, None],
+        levers=mesh.lengths[..., None],
+        # A node has no frame, so each keeps the sideways moment of the edge that it turns with.
+        centres=(edges.aside / masses)[:, None],
+    )
 
 
 def _chain(model: RodModel, links: np.ndarray, cells: np.ndarray) -> Mesh:
     """Rigid bodies between `links`. The last joints get the flexibility of the rod between `cells`."""
     joints = np.arange(model.order)
     ones = np.ones((model.order, 1))
-    turns = Turns(joints + len(links) - len(cells), joints[:, None], ones, 0 * ones, np.diff(cells))
-    mass, first, second, rotary = _integrals(model, links)
+    moments = dict.fromkeys(TURNING, (joints[:, None], ones, 0 * ones))
+    turns = Turns(joints + len(links) - len(cells), moments, np.diff(cells))
+    bending = piecewise_constant(cells)
+    sliding = piecewise_constant(links)
+    mass, first, second, rotary, aside = _integrals(model, links)
     inertias = rotary + np.outer(second - first**2 / mass, [1, 1, 0])
     return Mesh(
-        bending=piecewise_constant(cells),
-        sliding=piecewise_constant(links),
+        bases=dict.fromkeys(TURNING, bending) | dict.fromkeys(SLIDING, sliding),
         turns=turns,
         breaks=links,
         nodes=1,
@@ -60,6 +74,7 @@ def _chain(model: RodModel, links: np.ndarray, cells: np.ndarray) -> Mesh:
         masses=mass[:, None],
         inertias=inertias[:, None],
         levers=(first / mass)[:, None, None],
+        centres=(aside / mass[:, None])[:, None],
         exact=True,
     )
 
@@ -72,10 +87,10 @@ def _integrals(model: RodModel, ends: np.ndarray) -> _Integrals:
     if model.theory == "euler-bernoulli":
         rotary = np.zeros_like(rotary)
     arm = rod.length * (s - ends[piece])
-    terms = np.column_stack([mass, mass * arm, mass * arm**2, rotary])
-    sums = np.zeros((len(ends) - 1, 6))
+    terms = np.column_stack([mass, mass * arm, mass * arm**2, rotary, mass[:, None] * section.centre(rod, s)])
+    sums = np.zeros((len(ends) - 1, 8))
     np.add.at(sums, piece, terms * (rod.length * shares)[:, None])
-    return _Integrals(sums[:, 0], sums[:, 1], sums[:, 2], sums[:, 3:])
+    return _Integrals(sums[:, 0], sums[:, 1], sums[:, 2], sums[:, 3:6], sums[:, 6:])
 
 
 def _middles(ends: np.ndarray) -> np.ndarray:

@@ -27,6 +27,16 @@ class Basis:
     def degree(self) -> int:
         return self.series.shape[1] - 1
 
+    @property
+    def order(self) -> int:
+        return len(self.uniform)
+
+    def dense(self, s: np.ndarray) -> np.ndarray:
+        """The values (len(s), order) of all functions."""
+        matrix = np.zeros((len(s), self.order))
+        np.put_along_axis(matrix, *self.at(s), axis=1)
+        return matrix
+
     def at(self, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns and the values of the functions at `s`, both of shape (*s.shape, w)."""
         piece, x = locate(self.breaks, s)
@@ -61,7 +71,7 @@ def whole_rod(name: str | SampledBasis, order: int) -> Basis:
         return Basis(np.linspace(0, 1, order), columns, series, np.ones(order))
     uniform = np.eye(order)[0]
     if isinstance(name, SampledBasis):
-        series = np.array(name.series)
+        series = np.array(name.series)[..., :order]
         uniform = np.zeros(order)
     elif name == "chebyshev":
         x = legendre.leggauss(order)[0]

@@ -10,11 +10,15 @@ import numpy as np
 from softmodes.compiled import LANES, integrator, padded, planar, spatial
 from softmodes.compiled.jit import address
 from softmodes.compiled.rod import Table, workspace
-from softmodes.models.rod import chains, section, smooth
+from softmodes.models.rod import chains, smooth
 from softmodes.models.rod.axial import LoadCells
+from softmodes.models.rod.gauges import Gauges
 from softmodes.models.rod.mesh import Mesh
+from softmodes.models.rod.rows import rest_shape
+from softmodes.models.rod.springs import stiffness_root
+from softmodes.models.rod.stations import Stations, arrange
 from softmodes.models.rod.strain_basis import merged
-from softmodes.models.rod.table import basis_of, build_table, rest_shape, stiffness_roots
+from softmodes.models.rod.table import build_table
 from softmodes.specs.model import RodModel
 from softmodes.specs.robot import bending_energy
 from softmodes.system import at_rest
@@ -28,12 +32,22 @@ MESHES: dict[str, Callable[[RodModel, int], Mesh]] = {
     "lumped": chains.lumped,
     "der": chains.discrete,
 }
+#: A hyperelastic stress has no bound as a fibre shortens, and no quadrature can follow it much below this.
+LEAST_STRETCH = 0.1
 _MIRRORS = (
     ("bend_x", "shear_x", "twist"),
     ("bend_y", "shear_y", "twist"),
     ("bend_x", "shear_x", "bend_y", "shear_y"),
 )
-_CLASSES = (("bend_x", "shear_x"), ("bend_y", "shear_y"), ("twist", None), ("stretch", None))
+#: The class of motion that each strain counts toward, and its rank there.
+_CLASSES = {
+    "bend_x": (0, 0),
+    "shear_x": (0, 1),
+    "bend_y": (1, 0),
+    "shear_y": (1, 1),
+    "twist": (2, 0),
+    "stretch": (3, 0),
+}
 
 
 class RodSystem:
@@ -49,13 +63,15 @@ class RodSystem:
         self.level = level
         self.dofs = spec.dofs
         self.mesh = MESHES[spec.kind](spec, level)
-        self.roots = stiffness_roots(spec, self.mesh)
-        self.table = build_table(spec, self.mesh, self.roots, level)
+        self.stations = arrange(spec.robot, self.mesh)
+        self.root = stiffness_root(spec, self.mesh)
+        self.table = build_table(spec, self.stations, self.root, level)
         self.kernels = spatial if spec.spatial else planar
         self.guess = rest_shape(spec, self.mesh)
         self.energy_scale = bending_energy(spec.robot)
+        counts = list(spec.counts.values())
         self.mirrors = tuple(
-            np.repeat([-1.0 if strain in flipped else 1.0 for strain in spec.strains], spec.order)
+            np.repeat([-1.0 if strain in flipped else 1.0 for strain in spec.strains], counts)
             for flipped in _MIRRORS[: 3 if spec.spatial else 1]
         )
         self._anchor: np.ndarray | None = None
@@ -89,11 +105,7 @@ class RodSystem:
     @cached_property
     def material_stiffness(self) -> np.ndarray:
         """The material's stiffness matrix (n, n) at small strain, without loads or tendons."""
-        matrix = np.zeros((self.dofs, self.dofs))
-        for index, root in enumerate(self.roots):
-            own = slice(index * len(root), (index + 1) * len(root))
-            matrix[own, own] = root.T @ root
-        return matrix
+        return self.root.T @ self.root
 
     def damping(self, q: np.ndarray) -> np.ndarray:
         viscous = self.damping_time * self.material_stiffness
@@ -112,6 +124,11 @@ class RodSystem:
 
     def axial_strain(self, state: np.ndarray) -> np.ndarray:
         return self._load_cells.largest_strain(state, self._tensions(state[0]), self._combine)
+
+    def fault(self, q: np.ndarray) -> str:
+        if len(self.table.cuts) and self._gauges.least_stretch(q).min() < LEAST_STRETCH:
+            return f"a fibre is pressed to less than {LEAST_STRETCH:.0%} of its length, where no law holds"
+        return ""
 
     def scout(self) -> "RodSystem":
         return self
@@ -152,7 +169,8 @@ class RodSystem:
         return system
 
     def refined(self) -> "RodSystem":
-        return self if self.mesh.exact and not len(self.table.cables) else self._finer
+        is_exact = self.mesh.exact and not len(self.table.cables) and not len(self.table.cuts)
+        return self if is_exact else self._finer
 
     def position(self, q: np.ndarray, s: np.ndarray) -> np.ndarray:
         return self._backbone(q, s, integrate=True)
@@ -164,23 +182,24 @@ class RodSystem:
     def twist(self, shapes: np.ndarray, s: np.ndarray) -> np.ndarray:
         if "twist" not in self.spec.strains:
             return np.zeros((len(s), shapes.shape[1]))
-        stops = merged(self.mesh.bending.breaks, s)
-        columns, whole, _ = self.mesh.bending.moments(stops[:-1], stops[1:])
-        steps = np.einsum("mw,mwk->mk", whole, self._by_strain(shapes)["twist"][columns])
+        basis = self.mesh.bases["twist"]
+        stops = merged(basis.breaks, s)
+        columns, whole, _ = basis.moments(stops[:-1], stops[1:])
+        steps = np.einsum("mw,mwk->mk", whole, shapes[self.spec.slices["twist"]][columns])
         return np.vstack([0 * steps[0], np.cumsum(steps, axis=0)])[np.searchsorted(stops, s - 1e-10)]
 
     def content(self, q: np.ndarray, shapes: np.ndarray) -> np.ndarray:
         # Square roots of the strain energy.
-        products = self.roots @ shapes.reshape(*self.roots.shape[:2], -1)
-        roots = dict(zip(self.spec.strains, products, strict=True))
-        absent = np.zeros((self.spec.order, shapes.shape[1]))
-        return np.array([np.vstack([roots.get(name or "", absent) for name in names]) for names in _CLASSES])
+        roots = self.root @ shapes
+        size = max(self.spec.counts.values())
+        content = np.zeros((4, 2 * size, shapes.shape[1]))
+        for strain, own in self.spec.slices.items():
+            kind, half = _CLASSES[strain]
+            content[kind, half * size :][: own.stop - own.start] = roots[own]
+        return content
 
     def strain(self, q: np.ndarray) -> np.ndarray:
-        s, matrices = self._gauges
-        parts = self._by_strain(q - self.guess[:, None])
-        strains = {name: matrix @ parts[name] for name, matrix in zip(parts, matrices, strict=True)}
-        return section.surface_strain(self.spec.robot, s, strains).max(axis=0)
+        return self._gauges.peak(q)
 
     def tension(self, q: np.ndarray) -> np.ndarray:
         if self._anchor is None:
@@ -205,7 +224,7 @@ class RodSystem:
     def _backbone(self, q: np.ndarray, s: np.ndarray, integrate: bool) -> np.ndarray:
         # Interpolation has half the order of the quadrature, so all but the tip take a finer mesh.
         fine = self if integrate and s[0] == 1 else self.refined().refined()
-        return fine._combine(q, _weights(fine.mesh, tuple(s), integrate))
+        return fine._combine(q, _weights(fine.stations, tuple(s), integrate))
 
     def _combine(self, q: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Sums (k, 3, m) of the stations' tangents, with `weights` (k, stations)."""
@@ -227,10 +246,6 @@ class RodSystem:
             lengths.append(np.linalg.norm(pieces, axis=1).sum(axis=0))
         return np.array(lengths)
 
-    def _by_strain(self, q: np.ndarray) -> dict[str, np.ndarray]:
-        parts = q.reshape(len(self.spec.strains), self.spec.order, -1)
-        return dict(zip(self.spec.strains, parts, strict=True))
-
     def _with(self, table: Table) -> "RodSystem":
         system = copy.copy(self)
         system.table = table
@@ -245,7 +260,7 @@ class RodSystem:
 
     @cached_property
     def _load_cells(self) -> LoadCells:
-        return LoadCells(self.spec, self.mesh, self.guess)
+        return LoadCells(self.spec, self.stations)
 
     @cached_property
     def _rough(self) -> "RodSystem":
@@ -253,16 +268,8 @@ class RodSystem:
         return rough if self._anchor is None else rough.anchored(self._anchor)
 
     @cached_property
-    def _gauges(self) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Places on both sides of each break and between, and each strain's matrix (places, order) there."""
-        breaks = merged(self.mesh.bending.breaks, self.mesh.sliding.breaks)
-        inside = 0.5 - 0.5 * np.cos(np.linspace(1e-4, np.pi - 1e-4, 2 + 4 * self.mesh.bending.degree))
-        s = (breaks[:-1, None] + np.diff(breaks)[:, None] * inside).ravel()
-        matrices = [np.zeros((len(s), self.spec.order)) for _ in self.spec.strains]
-        for strain, matrix in zip(self.spec.strains, matrices, strict=True):
-            columns, values = basis_of(self.mesh, strain).at(s)
-            np.put_along_axis(matrix, columns, values / self.spec.robot.length, axis=1)
-        return s, matrices
+    def _gauges(self) -> Gauges:
+        return Gauges(self.spec, self.mesh)
 
 
 def _in_lanes(array: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
@@ -286,5 +293,5 @@ def _seeds(dofs: int, columns: tuple[int, ...]) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _weights(mesh: Mesh, s: tuple[float, ...], integrate: bool) -> np.ndarray:
-    return mesh.weights(np.array(s), integrate)
+def _weights(stations: Stations, s: tuple[float, ...], integrate: bool) -> np.ndarray:
+    return stations.weights(np.array(s), integrate)
