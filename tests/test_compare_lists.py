@@ -72,3 +72,11 @@ def test_a_wrong_entry_or_study_is_named(tmp_path):
         sm.run(tomllib.loads(SMALL) | {"modes": {"cont": 1}}, tmp_path / "out.zarr")
     with pytest.raises(sm.InputError, match="a dict"):
         sm.run([SMALL], tmp_path / "out.zarr")
+
+
+def test_a_budget_binds_the_models_and_the_reference():
+    model, reference = sm.PCC(arm(), 2), sm.PCC(arm(), 3)
+    assert "budget" in sm.modes(model, 1, [0.1], budget=1e-6).message.item()
+    assert "budget" in sm.compare(model, reference, 1, [0.1], budget=1e-6).message.item()
+    messages = sm.compare([model], reference, 1, [0.1], budget=1e-6).message.values.ravel()
+    assert ["budget" in message for message in messages] == [True, True]

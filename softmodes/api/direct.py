@@ -32,13 +32,14 @@ def modes(
     *,
     method: str = "backbone",
     stability: bool = False,
+    budget: float = 1.0,
 ) -> xarray.Dataset:
     """The first `count` nonlinear modes at `energies` (J above the equilibrium), over `mode` and `energy`.
 
     A cell without an orbit is NaN; its `status` and `message` say why.
     """
     model = fresh_model("model", model)
-    solver = SolverSettings(method, stability)
+    solver = SolverSettings(method, stability, budget=budget)
     requests = _requests(model, count, energies, solver, MetricSettings(spatial=model.spatial))
     branches = _solve(requests)
     _warn(_cautions(model.label, branches))
@@ -53,6 +54,7 @@ def compare(
     *,
     method: str = "backbone",
     stability: bool = False,
+    budget: float = 1.0,
     s: Sequence[float] = (),
     coherence_floor: float = 0.01,
     task_space: str | Callable[..., Any] = "position",
@@ -72,7 +74,7 @@ def compare(
     for spec in (*models, reference):
         if not spec.has_backbone and isinstance(metrics.task_space, str):
             raise InputError(f"{spec.label} has no position(q, s), which the metrics need")
-    solver = SolverSettings(method, stability)
+    solver = SolverSettings(method, stability, budget=budget)
     alone = _requests(reference, count, energies, solver, metrics)
     # Only a list's dataset shows the reference's own cells.
     asked = solver if is_list else replace(solver, stability=False)
