@@ -49,6 +49,17 @@ class CellSolver:
 
     def solve(self, energy: float) -> Found:
         """At an `energy` (J) of the request."""
+        found = self._within_budget(energy)
+        if not found.checked.fault:
+            return found
+        modes = self.prepared.modes
+        swing = np.sqrt(2 * energy) / modes.omega[self.index] * modes.shapes[:, self.index]
+        fault = self.prepared.system.fault(modes.equilibrium.q[:, None] + np.outer(swing, [-1, 1]))
+        if not fault or fault in found.checked.fault:
+            return found
+        return found.because(f"{found.checked.fault}. In the linear mode at this energy, {fault}")
+
+    def _within_budget(self, energy: float) -> Found:
         self.budget.renew()
         try:
             found = self._search(energy)

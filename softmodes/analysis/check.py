@@ -32,6 +32,8 @@ def check(prepared: Prepared, orbit: Orbit, energy: float) -> Check:
     mass matrix at the equilibrium.
     """
     state = off_grid_state(orbit)
+    if fault := prepared.system.fault(state[0]):
+        return Check(prepared, np.nan, f"in the motion that was found, {fault}")
     for _ in range(MAX_REFINEMENTS):
         forces = prepared.system.forces(state)
         if prepared.resolves(state, forces[-1], energy):

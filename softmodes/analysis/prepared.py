@@ -9,6 +9,7 @@ import numpy as np
 from softmodes import models
 from softmodes.analysis.shapes import Shapes, classify
 from softmodes.compiled import LANES
+from softmodes.errors import UnstableEquilibriumError
 from softmodes.motion.equilibrium import Equilibrium, find_equilibrium
 from softmodes.motion.linear import linear_modes
 from softmodes.specs.model import ModelSpec
@@ -107,6 +108,8 @@ def prepare(spec: ModelSpec) -> Prepared:
 def _settle(system: System) -> Prepared:
     for _ in range(MAX_REFINEMENTS + 1):
         equilibrium = find_equilibrium(system)
+        if fault := system.fault(equilibrium.q[:, None]):
+            raise UnstableEquilibriumError(f"under the loads alone, {fault}. Reduce them")
         fine = system.refined()
         if fine is system or _shift(system, fine, equilibrium) < QUADRATURE_BOUND:
             return Prepared(system, equilibrium)

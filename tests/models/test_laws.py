@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 
 import softmodes as sm
 from softmodes.analysis.prepared import prepare
+from softmodes.errors import UnstableEquilibriumError
 from softmodes.models import build
 from softmodes.system import at_rest
 from tests.robots import arm
@@ -131,3 +132,23 @@ def test_a_large_orbit_has_the_period_of_its_energy_integral(law):
     period = 2 * np.pi * np.mean((1.5 - low) / 2 * np.sin(phases) / speeds)
     modes = sm.modes(sm.PCS(rubber(law), 1, strains=["stretch"]), 1, [top])
     assert modes.frequency.item() == pytest.approx(1 / period, rel=1e-8)
+
+
+@pytest.mark.parametrize("method", ["backbone", "shooting"])
+def test_a_crushed_fibre_gives_a_marked_cell(method):
+    model = sm.RigidChain(rubber("neo-hookean", length=0.05), 1)
+
+    def energy(strain):
+        return 0.05 * quad(lambda k: resultants("neo-hookean", 1, k, chord, RADIUS)[1], 0, strain / RADIUS)[0]
+
+    modes = sm.modes(model, 1, [energy(0.6), energy(0.93), 1e3], method=method).squeeze()
+    assert modes.peak_strain[0].item() == pytest.approx(0.6, rel=1e-6)
+    assert np.isnan(modes.frequency[1:]).all()
+    assert all("fibre is pressed" in message for message in modes.message.values[1:])
+
+
+@pytest.mark.parametrize("tension", [1e3, 1e6])
+def test_loads_that_crush_a_fibre_leave_no_equilibrium(tension):
+    robot = rubber("neo-hookean", length=0.05, tendons=[{"offset": 0.015, "tension": 2 * tension}])
+    with pytest.raises(UnstableEquilibriumError, match="fibre is pressed"):
+        prepare(sm.PCC(robot, 2))
