@@ -66,6 +66,8 @@ def _probe(rod: Rod, **keys: Any) -> RodModel:
 def _rest(model: RodModel) -> _Rest:
     system = models.build(model)
     equilibrium = find_equilibrium(system)
+    if fault := system.fault(equilibrium.q[:, None]):
+        raise UnstableEquilibriumError(fault)
     tip = system.position(equilibrium.q[:, None], np.ones(1))[0, :, 0]
     return _Rest(tip, float(linear_modes(system.anchored(equilibrium.q), equilibrium).omega[0]))
 

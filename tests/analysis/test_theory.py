@@ -55,3 +55,11 @@ def test_a_cosserat_reference_has_no_error_and_a_custom_one_is_unknown():
 def test_a_load_that_would_crush_a_cosserat_rod_is_warned_of():
     model = sm.PCC(arm(tendons=[{"offset": 0, "tension": 2 * EA}]), 2)
     assert "too poor" in warning(model)
+
+
+def test_a_hyperelastic_rod_is_checked_with_its_own_law():
+    stretch = 1.3
+    robot = arm(
+        gravity=0, law="neo-hookean", shear_coefficient=10, tip_force_z=EA * (stretch - stretch**-2) / 3
+    )
+    assert theory_values(sm.PCC(robot, 2))["cosserat_tip_shift"] == pytest.approx(0.3 * LENGTH, rel=1e-6)
