@@ -1,5 +1,6 @@
 import io
 import warnings
+from collections import Counter
 from xml.etree import ElementTree
 
 import matplotlib
@@ -226,6 +227,16 @@ def test_the_map_shows_each_robots_choice(sweep):
             assert tiles.get_label() == (choices[up, across].item() or "no model")
             drawn += 1
     assert (drawn, axes.get_ylabel()) == (6, "length (m)")
+
+
+def test_the_map_takes_a_rate(sweep):
+    figure = draw(sweep, "choice", "5%", rate="20 Hz")
+    drawn = {tiles.get_label(): len(tiles.get_paths()) for tiles in figure.axes[0].collections}
+    with warnings.catch_warnings(action="ignore"):
+        fast, slow = (sweep.softmodes.rank("5%", rate=rate).choice.values for rate in (None, "20 Hz"))
+    assert drawn == Counter(label or "no model" for label in slow.flat)
+    assert (fast != slow).any()
+    assert "20 Hz" in figure.get_suptitle()
 
 
 def test_the_map_of_a_third_dimension_holds_for_all_of_it(sweep):

@@ -18,7 +18,7 @@ from softmodes.errors import InputError, show, suggestion
 from softmodes.report.colours import Look, looks
 from softmodes.report.figures.amplitudes import Amplitudes
 from softmodes.report.figures.canvas import Canvas, axis_label, plain
-from softmodes.report.verdicts import scope, tolerances
+from softmodes.report.verdicts import scope, stays, tolerances
 from softmodes.results.selection import Selection
 from softmodes.results.wording import label_unit, number
 
@@ -65,7 +65,7 @@ def choice_figure(selection: Selection, criteria: Criteria, x: Any, y: Any, ax: 
     reach = scope(selection, criteria)
     if others := [dim for dim in selection.sweep if dim not in (x, y) and selection.dataset.sizes[dim] > 1]:
         reach += f", for every {' and '.join(others)}"
-    title = f"Smallest model within {tolerances(selection, criteria)}"
+    title = f"Smallest model that {stays(criteria)} within {tolerances(selection, criteria)}"
     return canvas.finish([title, reach, amplitudes.sentence()])
 
 
