@@ -4,7 +4,16 @@ import os
 import subprocess
 import sys
 
-ONE_CORE = ("branches", "dynamics", "metrics", "scaling", "first_result", "shooting")
+ONE_CORE = (
+    "release",
+    "branches",
+    "custom_beam",
+    "dynamics",
+    "metrics",
+    "scaling",
+    "first_result",
+    "shooting",
+)
 SUITE = (*ONE_CORE, "run_overhead")
 THREADS = {
     "OPENBLAS_NUM_THREADS": "1",

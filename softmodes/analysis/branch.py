@@ -19,7 +19,8 @@ from softmodes.errors import ModelError, UnstableEquilibriumError
 from softmodes.records import Branch, BranchRequest, Orbits
 from softmodes.schema import CELL, Status, branch_variables
 
-_BATCH = 10
+#: Orbits that are checked, and measured, at once.
+_BATCH = 20
 
 
 def compute_branch(
@@ -109,13 +110,15 @@ class _Solver:
         """Fill every cell, and return how many orbits were reused."""
         reused = 0
         solved = defaultdict(list)
-        for cell, energy in enumerate(self.request.energies):
+        energies = self.request.energies
+        for cell, energy in enumerate(energies):
             with cells.guard(cell):
                 orbit = self.known.get(energy)
                 if orbit and not (checked := check(self.prepared, orbit, energy)).fault:
                     reused += 1
                 else:
-                    orbit, checked = self.cells.solve(energy)
+                    upcoming = () if self.known else energies[cell + 1 : cell + _BATCH]
+                    orbit, checked = self.cells.solve(energy, upcoming)
                 status = Status.converged if orbit and not checked.fault else Status.not_converged
                 cells.fill(cell, {"status": status, "message": checked.fault, "residual": checked.residual})
                 if orbit and not checked.fault:

@@ -1,18 +1,19 @@
 """The checked orbit of one mode at one energy, or the reason why there is none and what to do about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from softmodes.analysis.check import Check, check
+from softmodes.analysis.check import Check, check_all
 from softmodes.analysis.prepared import Prepared
 from softmodes.motion.offsets import is_small
 from softmodes.records import BranchRequest, Orbit
 from softmodes.solver.backbone.method import FAR_BEYOND, LOST_IN_ROUNDING, TOO_JERKY, Backbone
 from softmodes.solver.backbone.series import TOP_HARMONIC
 from softmodes.solver.backbone.small_motion import small_orbit
-from softmodes.solver.budget import Budget, BudgetSpentError
+from softmodes.solver.budget import Account, Budget, BudgetSpentError
 from softmodes.specs.settings import RESIDUAL_BOUND
 from softmodes.system import System
 
@@ -25,6 +26,10 @@ _NEIGHBOURS = (0.95, 1.05, 0.8)
 _NEIGHBOUR_WORK, _ADVICE_WORK = 5e5, 2e4
 _ADVICE_TRIALS = 3
 _MOST_HALVINGS = 60
+#: A batch ends after this many evaluations times coordinates, some milliseconds, so that progress shows.
+_BATCH_WORK = 2e5
+
+_Attempt = tuple[Orbit | None, str]
 
 
 class Found(NamedTuple):
@@ -37,6 +42,14 @@ class Found(NamedTuple):
         return Found(None, self.checked._replace(fault=fault))
 
 
+class _Draft(NamedTuple):
+    """What a solver gave on one quadrature, with its `reason` if it knows that it failed."""
+
+    orbit: Orbit | None
+    reason: str
+    checked: Check
+
+
 class CellSolver:
     """For the model's own mode `index`, from 0, on as fine a quadrature as each orbit needs."""
 
@@ -46,44 +59,78 @@ class CellSolver:
         self.index = index
         self.budget = Budget(EVALUATIONS * request.solver.budget)
         self._methods: dict[Prepared, tuple[Any, System]] = {}
+        #: None where the budget ran out.
+        self._begun: dict[float, tuple[_Draft | None, Account]] = {}
+        self._may_batch = request.solver.method == "backbone" and not prepared.system.calls_user
 
-    def solve(self, energy: float) -> Found:
-        """At an `energy` (J) of the request."""
-        found = self._within_budget(energy)
-        if not found.checked.fault:
-            return found
-        modes = self.prepared.modes
-        swing = np.sqrt(2 * energy) / modes.omega[self.index] * modes.shapes[:, self.index]
-        fault = self.prepared.system.fault(modes.equilibrium.q[:, None] + np.outer(swing, [-1, 1]))
-        if not fault or fault in found.checked.fault:
-            return found
-        return found.because(f"{found.checked.fault}. In the linear mode at this energy, {fault}")
-
-    def _within_budget(self, energy: float) -> Found:
-        self.budget.renew()
-        try:
-            found = self._search(energy)
-            return self._rescue(energy, found) if found.checked.fault else found
-        except BudgetSpentError:
+    def solve(self, energy: float, upcoming: Sequence[float] = ()) -> Found:
+        """At an `energy` (J) of the request. Cheap `upcoming` ones are begun too, to be checked together."""
+        if self._may_batch and upcoming and energy not in self._begun:
+            try:
+                self._begin([energy, *upcoming])
+            except Exception:
+                # It must cost only its own cell, which will meet it again.
+                self._may_batch = False
+        if energy not in self._begun:
+            self._begin([energy])
+        draft, account = self._begun.pop(energy)
+        self.budget.resume(account)
+        found = None
+        with suppress(BudgetSpentError):
+            found = draft and self._completed(energy, draft)
+        if found is None:
             fault = (
                 f"the search used up its budget of {self.budget.total:.3g} evaluations of the dynamics. "
                 f"Raise the solver's budget above {self.request.solver.budget:g}"
             )
-            return Found(None, Check(self.prepared, np.nan, fault + self._remark(energy)))
+            found = Found(None, Check(self.prepared, np.nan, fault + self._remark(energy)))
+        return self._with_crushing(energy, found) if found.checked.fault else found
+
+    def _begin(self, energies: Sequence[float]) -> None:
+        """Search at the first few of these energies, on the coarsest quadrature."""
+        method = self._method_on(self.prepared)
+        attempts = {}
+        accounts = {}
+        work = 0.0
+        for energy in energies:
+            self.budget.renew()
+            with suppress(BudgetSpentError):
+                attempts[energy] = method.orbit(energy)
+            accounts[energy] = self.budget.account
+            work += self.budget.spent * self.prepared.system.dofs
+            if work > _BATCH_WORK:
+                break
+        drafts = _drafts(self.prepared, attempts)
+        self._begun |= {energy: (drafts.get(energy), account) for energy, account in accounts.items()}
+
+    def _completed(self, energy: float, draft: _Draft) -> Found:
+        found = self._refined(energy, draft)
+        return self._rescue(energy, found) if found.checked.fault else found
 
     def _search(self, energy: float) -> Found:
+        attempt = self._method_on(self.prepared).orbit(energy)
+        return self._refined(energy, _drafts(self.prepared, {energy: attempt})[energy])
+
+    def _refined(self, energy: float, draft: _Draft) -> Found:
+        """Solve again on each finer quadrature that the check asks for."""
         prepared = self.prepared
-        coarse = None
-        while True:
+        while not _is_final(draft.checked, prepared):
+            prepared = draft.checked.prepared
             method = self._method_on(prepared)
-            orbit, reason = method.refine(coarse, energy) if coarse else method.orbit(energy)
-            if orbit is None:
-                return Found(None, Check(prepared, np.nan, reason))
-            checked = _check(prepared, orbit, energy)
-            if _is_final(checked, prepared):
-                return Found(orbit, checked._replace(fault=reason) if reason else checked)
-            prepared = checked.prepared
-            coarse = None if reason else orbit
+            attempt = method.orbit(energy) if draft.reason else method.refine(draft.orbit, energy)
+            draft = _drafts(prepared, {energy: attempt})[energy]
+        return Found(
+            draft.orbit, draft.checked._replace(fault=draft.reason) if draft.reason else draft.checked
+        )
+
+    def _with_crushing(self, energy: float, failed: Found) -> Found:
+        """Add that the material cannot bear even the linear mode, if so."""
+        modes = self.prepared.modes
+        swing = np.sqrt(2 * energy) / modes.omega[self.index] * modes.shapes[:, self.index]
+        fault = self.prepared.system.fault(modes.equilibrium.q[:, None] + np.outer(swing, [-1, 1]))
+        if not fault or fault in failed.checked.fault:
+            return failed
+        return failed.because(f"{failed.checked.fault}. In the linear mode at this energy, {fault}")
 
     def _rescue(self, energy: float, failed: Found) -> Found:
         """Try other ways. They come after the whole search, so they replace no orbit that it finds."""
@@ -153,16 +200,13 @@ class CellSolver:
     def _resolved(
         self,
         energy: float,
-        solve: Callable[[Prepared], tuple[Orbit | None, str]],
+        solve: Callable[[Prepared], _Attempt],
         prepared: Prepared | None = None,
     ) -> Found:
         """What `solve` gives on the coarsest quadrature that resolves it, from that of `prepared` on."""
         prepared = prepared or self.prepared
         while True:
-            orbit, reason = solve(prepared)
-            if orbit is None:
-                return Found(None, Check(prepared, np.nan, reason))
-            checked = _check(prepared, orbit, energy)
+            orbit, _, checked = _drafts(prepared, {energy: solve(prepared)})[energy]
             if _is_final(checked, prepared):
                 return Found(orbit, checked)
             prepared = checked.prepared
@@ -186,11 +230,17 @@ class CellSolver:
         return Shooting(system, prepared.modes, self.index, self.request.energies, solver.budget)
 
 
-def _check(prepared: Prepared, orbit: Orbit, energy: float) -> Check:
-    checked = check(prepared, orbit, energy)
-    if checked.residual >= RESIDUAL_BOUND and orbit.harmonics[-1] == TOP_HARMONIC:
-        return checked._replace(fault=f"{TOO_JERKY}: {checked.fault}")
-    return checked
+def _drafts(prepared: Prepared, attempts: Mapping[float, _Attempt]) -> dict[float, _Draft]:
+    """Check a solver's attempts, by energy (J)."""
+    orbits = {energy: orbit for energy, (orbit, _) in attempts.items() if orbit}
+    checks = dict(zip(orbits, check_all(prepared, list(orbits.values()), list(orbits)), strict=True))
+    drafts = {}
+    for energy, (orbit, reason) in attempts.items():
+        checked = checks[energy] if orbit else Check(prepared, np.nan, reason)
+        if orbit and checked.residual >= RESIDUAL_BOUND and orbit.harmonics[-1] == TOP_HARMONIC:
+            checked = checked._replace(fault=f"{TOO_JERKY}: {checked.fault}")
+        drafts[energy] = _Draft(orbit, reason, checked)
+    return drafts
 
 
 def _is_final(checked: Check, prepared: Prepared) -> bool:

@@ -16,8 +16,6 @@ from softmodes.records import BranchRequest, Orbit, Orbits
 from softmodes.specs.settings import MetricSettings
 from softmodes.system import System
 
-_CLOCK = 2 * np.pi * np.arange(SAMPLES * PERIODS) / SAMPLES
-
 
 class _Side(NamedTuple):
     """One of the two orbits, on its system, to be seen at the fractions `s` of the length."""
@@ -71,10 +69,19 @@ def _frechet(own: _Side, other: _Side) -> dict[str, np.ndarray]:
 
 
 def _coherence(own: _Side, other: _Side) -> dict[str, np.ndarray]:
-    a = own.at(own.orbit.configuration(_CLOCK * (own.orbit.omega / other.orbit.omega)))
+    a = own.at(_on_clock(own.orbit, other.orbit.omega))
     half = other.at(rest_to_rest(other.orbit, SAMPLES // 2 + 1))
     b = np.concatenate([half, half[..., -2:0:-1]], axis=-1)
     return {"coherence": coherence(a, b, own.settings.coherence_floor, _noise(a, b))}
+
+
+def _on_clock(orbit: Orbit, omega: float) -> np.ndarray:
+    """q (n, SAMPLES · PERIODS) at equal steps over periods of the frequency `omega` (rad/s)."""
+    turns = 2j * np.pi * orbit.omega / omega * orbit.harmonics
+    # A phase is that of its period plus that within it, which spares most of the cosines.
+    starts = orbit.amplitudes.T[:, None] * np.exp(np.outer(np.arange(PERIODS), turns))
+    within = np.exp(np.outer(turns, np.arange(SAMPLES) / SAMPLES))
+    return (starts.reshape(-1, len(turns)) @ within).real.reshape(len(starts), -1)
 
 
 _FUNCTIONS: dict[str, Callable[[_Side, _Side], dict[str, np.ndarray]]] = {

@@ -8,7 +8,6 @@ import numpy as np
 
 from softmodes import models
 from softmodes.analysis.shapes import Shapes, classify
-from softmodes.compiled import LANES
 from softmodes.errors import UnstableEquilibriumError
 from softmodes.motion.equilibrium import Equilibrium, find_equilibrium
 from softmodes.motion.linear import linear_modes
@@ -40,15 +39,17 @@ class Prepared:
         """The same with a finer quadrature along the rod."""
         return _settle(self._free.refined())
 
-    def resolves(self, state: np.ndarray, energies: np.ndarray, energy: float) -> bool:
-        """Whether a finer quadrature confirms the `energies` (m,) of states (3, n, m) of this `energy`."""
+    def resolves(self, states: np.ndarray, found: np.ndarray, energies: np.ndarray) -> np.ndarray:
+        """Whether a finer quadrature confirms the energies `found` (k, m) at `states` (3, n, k, m).
+
+        The k motions have `energies` (k,) above the equilibrium. All are in J.
+        """
         fine = self.system.refined()
-        few = slice(None, None, len(energies) // LANES)
         if fine is self.system:
-            return True
-        change = fine.forces(state[:, :, few])[-1] - energies[few] - self._floor_change
+            return np.ones(len(energies), bool)
+        again = fine.forces(states.reshape(*states.shape[:2], -1))[-1].reshape(found.shape)
         noise = 100 * fine.precision * (abs(self.equilibrium.energy) + fine.energy_scale)
-        return bool(np.abs(change).max() <= QUADRATURE_BOUND * energy + noise)
+        return np.abs(again - found - self._floor_change).max(axis=1) <= QUADRATURE_BOUND * energies + noise
 
     @cached_property
     def _floor_change(self) -> float:

@@ -65,3 +65,15 @@ def weigh(out: Any, factor: float, a: Any, b: Any) -> None:
 def normalize(a: Any, length: float) -> None:
     for i in range(0, a.size, LANES):
         store(a, (0, i), load(a, (0, i)) * (1 / length))
+
+
+@helper
+def weighted_sum(weights: Any, packs: Any, zero: Any) -> Any:
+    """Σ weights[j] · packs[j]. Zeros at the end, as for the stations beyond a point, cost little."""
+    count = len(weights)
+    while count and not weights[count - 1]:
+        count -= 1
+    first = second = zero
+    for j in range(count):
+        first, second = second, first + weights[j] * packs[j]
+    return first + second

@@ -6,6 +6,7 @@ A station's rows are its turn and, unless the table's `width` is 1, its shear an
 from typing import Any
 
 from softmodes.compiled import LANES
+from softmodes.compiled.dense import weighted_sum
 from softmodes.compiled.fibres import integrate
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import (
@@ -155,10 +156,7 @@ def backbone(table: Table, q: Any, weights: Any, out: Any, work: Any) -> None:
                 tangent = shear * turned(tangent) + stretch * tangent
             tangents[j] = tangent
         for point in range(len(weights)):
-            place = origin
-            for j in range(len(table.stations)):
-                place += weights[point, j] * tangents[j]
-            x, z = parts(place)
+            x, z = parts(weighted_sum(weights[point], tangents, origin))
             store(out, (point, 0, lane), x)
             store(out, (point, 1, lane), plain(0.0))
             store(out, (point, 2, lane), z)

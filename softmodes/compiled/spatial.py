@@ -8,6 +8,7 @@ fourth-order Magnus expansion. A frame is a tuple of its three axes.
 from typing import Any
 
 from softmodes.compiled import LANES
+from softmodes.compiled.dense import weighted_sum
 from softmodes.compiled.fibres import integrate
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import buffer, cross, dot, dual, parts, plain, remainders, store, vector3
@@ -153,10 +154,7 @@ def backbone(table: Table, q: Any, weights: Any, out: Any, work: Any) -> None:
             frame = _step(frame, whole + cross(whole, _vector(table, q, lane, 9 * j + 3)))[0]
             tangents[j] = _to_base(frame, _vector(table, q, lane, 9 * j + 6))
         for point in range(len(weights)):
-            place = origin
-            for j in range(len(table.stations)):
-                place += weights[point, j] * tangents[j]
-            x, y, z = parts(place)
+            x, y, z = parts(weighted_sum(weights[point], tangents, origin))
             store(out, (point, 0, lane), x)
             store(out, (point, 1, lane), y)
             store(out, (point, 2, lane), z)

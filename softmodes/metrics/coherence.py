@@ -1,13 +1,27 @@
 """The least magnitude-squared coherence over the frequencies that both motions contain."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 #: Samples in a period of the reference.
 SAMPLES = 64
 #: Periods in the record. A Welch segment spans two.
 PERIODS = 9
-_WINDOW = np.hanning(2 * SAMPLES + 1)[:-1]
+
+
+def _transform() -> np.ndarray:
+    """The matrix that centres a segment, applies Hann's window, and gives the spectrum above zero frequency.
+
+    The real parts come first. So short a transform is faster as one product than as an FFT after two passes.
+    """
+    size = 2 * SAMPLES
+    spectra = np.fft.rfft((np.eye(size) - 1 / size) * np.hanning(size + 1)[:-1])[:, 1:]
+    return np.hstack([spectra.real, spectra.imag])
+
+
+_FIRST, _SECOND = np.split(_transform(), 2)
+#: What one period adds to the segment that it begins, and to the one that it ends.
+_HALVES = np.hstack([_FIRST, _SECOND])
+_PERIODIC = _FIRST + _SECOND
 
 
 def coherence(motion: np.ndarray, reference: np.ndarray, floor: float, noise: np.ndarray) -> np.ndarray:
@@ -16,13 +30,16 @@ def coherence(motion: np.ndarray, reference: np.ndarray, floor: float, noise: np
     Only bins where each spectrum reaches `floor` times its peak count. A signal whose range is within
     `noise` (...) is constant.
     """
-    spectra = _spectra(sliding_window_view(motion, 2 * SAMPLES, axis=-1)[..., ::SAMPLES, :])
-    power = (spectra.real**2 + spectra.imag**2).mean(axis=-2)
+    # A large constant would cost digits in the sums.
+    halves = (motion - motion[..., :1]).reshape(-1, SAMPLES) @ _HALVES
+    halves = halves.reshape(*motion.shape[:-1], PERIODS, 2, -1)
+    spectra = halves[..., :-1, 0, :] + halves[..., 1:, 1, :]
+    power = _pairs(np.einsum("...sb,...sb->...b", spectra, spectra)) / (PERIODS - 1)
     # Segments start one reference period apart, so the reference's are all alike and cancel from the ratio.
-    shared = np.abs(spectra.mean(axis=-2)) ** 2
+    shared = _pairs((spectra.sum(axis=-2) / (PERIODS - 1)) ** 2)
     ratio = np.divide(shared, power, out=np.zeros_like(power), where=power > 0)
 
-    powers = np.stack([power, np.abs(_spectra(np.concatenate([reference, reference], axis=-1))) ** 2])
+    powers = np.stack([power, _pairs(((reference - reference[..., :1]) @ _PERIODIC) ** 2)])
     powers[..., -1] /= 2  # A one-sided spectrum doubles every bin but this.
     peaks = powers.max(axis=-1, keepdims=True)
     strong = (powers >= floor * peaks).all(axis=0)
@@ -33,7 +50,6 @@ def coherence(motion: np.ndarray, reference: np.ndarray, floor: float, noise: np
     return np.where(still & reference_still, 1.0, value)
 
 
-def _spectra(segments: np.ndarray) -> np.ndarray:
-    centred = segments - segments.mean(axis=-1, keepdims=True)
-    centred *= _WINDOW
-    return np.fft.rfft(centred)[..., 1:]
+def _pairs(squares: np.ndarray) -> np.ndarray:
+    """Add the squares of the real and the imaginary parts."""
+    return squares[..., :SAMPLES] + squares[..., SAMPLES:]

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 _Value = TypeVar("_Value")
+#: The evaluations that a cell has made, and the shared results that it has paid for.
+Account = tuple[float, set[Hashable]]
 
 
 class BudgetSpentError(Exception):
@@ -24,10 +26,16 @@ class Budget:
 
     def renew(self) -> None:
         """Begin a cell."""
-        self.spent = 0.0
-        #: The shared results that this cell has paid for.
-        self.paid: set[Hashable] = set()
+        self.resume((0.0, set()))
+
+    def resume(self, account: Account) -> None:
+        """Go on with the cell that had this `account`."""
+        self.spent, self.paid = account
         self._limit = self.total
+
+    @property
+    def account(self) -> Account:
+        return self.spent, self.paid
 
     @property
     def left(self) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from softmodes.compiled import padded
 from softmodes.compiled.balance import Frame, Grid
@@ -76,9 +77,10 @@ class Series:
 
     def in_frame(self, frame: Frame) -> "Series":
         """The same motion in other modes."""
-        if frame.shapes is self.frame.shapes:
-            return replace(self, frame=frame)
-        return replace(self, frame=frame, y=np.linalg.solve(frame.shapes, self.frame.shapes @ self.y))
+        y = self.y
+        if frame.shapes is not self.frame.shapes:
+            y = _solve(frame.shapes, self.frame.shapes @ y)
+        return Series(frame, self.stage, y, self.omega, self.energy)
 
     def like(self, orbit: Orbit) -> "Series":
         """An `orbit` of this mode and energy, solved on a slightly different model, in this frame."""
@@ -87,7 +89,7 @@ class Series:
         amplitudes[orbit.harmonics] = orbit.amplitudes
         amplitudes[0] -= self.frame.rest
         physical = amplitudes[series.harmonics.astype(int), self.frame.rows[:, None]]
-        return replace(series, y=np.linalg.solve(self.frame.shapes, physical), omega=orbit.omega)
+        return replace(series, y=_solve(self.frame.shapes, physical), omega=orbit.omega)
 
     def state(self) -> np.ndarray:
         """The state (3, n, m) at the samples of its grid."""
@@ -120,9 +122,7 @@ class Series:
         else:
             amplitudes[:, frame.rows] = physical[: 2 * count]
         amplitudes[0] += frame.rest
-        harmonics = np.arange(-1, 2 * count, 2) if is_odd else np.arange(2 * count)
-        harmonics[0] = 0
-        return Orbit(self.omega, harmonics, amplitudes)
+        return Orbit(self.omega, _harmonics(self.stage, is_odd), amplitudes)
 
 
 @cache
@@ -149,6 +149,20 @@ def _grid(stage: int, has_parity: bool) -> Grid:
     waves = np.concatenate([cosine, -k * sine, -k * k * cosine], axis=2).reshape(-1, 3 * samples)
     analysis = (cosine * np.where(k, 2.0, 1.0) / samples).transpose(0, 2, 1)
     return Grid(harmonics, _aligned(waves), _aligned(analysis.reshape(2 * samples, -1)))
+
+
+def _solve(shapes: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
+    # NumPy's own wrapper takes far longer than so small a solve.
+    return np.ascontiguousarray(dgesv(shapes, amplitudes)[2])
+
+
+@cache
+def _harmonics(stage: int, is_odd: bool) -> np.ndarray:
+    """Those of an `Orbit`."""
+    every = np.arange(2 * STAGES[stage])
+    harmonics = np.append(0, every[1::2]) if is_odd else every
+    harmonics.flags.writeable = False
+    return harmonics
 
 
 def _aligned(array: np.ndarray) -> np.ndarray:
