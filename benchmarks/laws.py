@@ -45,7 +45,7 @@ def branch(kind: Any, order: int, keys: dict[str, Any], top: float) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield branch(sm.PCC, 3, {}, 1)
+    yield branch(sm.PCC, 3, {}, 0.25)
     yield branch(sm.RigidChain, 10, {}, 1)
     yield branch(sm.GVS, 6, {}, 0.5)
     yield branch(sm.GVS, 4, SKEWED, 0.1)

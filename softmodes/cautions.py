@@ -195,7 +195,7 @@ def unit_caution(rod: Rod) -> str:
     odd = ", and ".join(text for text, is_odd in signs.items() if is_odd)
     if not odd:
         return ""
-    return f"[robot] gives {odd}. A bare number is in SI units, and an angle in radians."
+    return f"[robot] gives {odd}. A bare number is in SI units."
 
 
 def theory_caution(label: str, theories: Collection[str], strains: Collection[str]) -> str:

@@ -55,10 +55,10 @@ class LoadCells:
         q = state[0]
         load = self._load - self._inertia(state, combine)
         normals = combine(q * self._is_unsheared, self._normals)
-        force = (load * normals).sum(axis=1) / np.linalg.norm(normals, axis=1)
+        force = _dot(load, normals) / np.sqrt(_dot(normals, normals))
         for tension, (crosses, offsets, matrix) in zip(tensions, self._paths, strict=True):
             path = (offsets[:, None] + matrix @ q).reshape(len(force), 3, -1)
-            force -= crosses * tension * path[:, 2] / np.linalg.norm(path, axis=1)
+            force -= crosses * tension * path[:, 2] / np.sqrt(_dot(path, path))
         return np.abs(force / self._rigidity).max(axis=0)
 
     def _inertia(self, state: np.ndarray, combine: _Combine) -> np.ndarray:
@@ -67,9 +67,13 @@ class LoadCells:
         rate = np.sqrt(((speed / self._units) ** 2 + np.abs(acceleration / self._units)).max(axis=0))
         step = _STEP / np.maximum(rate, 1e-30)
         middle = q + step**2 / 2 * acceleration
-        after = combine(middle + step * speed, self._moments)
-        before = combine(middle - step * speed, self._moments)
-        return (after - 2 * combine(q, self._moments) + before) / step**2
+        moments = combine(np.hstack([middle + step * speed, q, middle - step * speed]), self._moments)
+        after, now, before = np.split(moments, 3, axis=2)
+        return (after - 2 * now + before) / step**2
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.einsum("sim,sim->sm", one, other)
 
 
 def _masses(model: RodModel, stations: Stations, breaks: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -38,8 +38,10 @@ def add_path(rows: SparseRows, route: Route, s: np.ndarray, shares: np.ndarray) 
     along += model.robot.length * (_AXES[2] + np.cross(rest, offset))
     numbers = rows.append(shares[:, None] * along)
     centre = section.centre(model.robot, s)
+    bases = rows.mesh.bases
+    sampled = {basis: basis.at(s) for basis in {bases[strain] for strain in model.strains}}
     for strain in model.strains:
-        columns, values = rows.mesh.bases[strain].at(s)
+        columns, values = sampled[bases[strain]]
         if strain in SLIDING:
             effect = _AXES[SLIDING[strain]]
         else:

@@ -36,6 +36,8 @@ def shape_breaks(rod: Rod) -> list[float]:
 
 def centre(rod: Rod, s: np.ndarray) -> np.ndarray:
     """The centre of the material in the cross-section, in m, with a last axis for x and y."""
+    if not any(chamber.hollow for chamber in rod.chambers):
+        return np.zeros((*s.shape, 2))
     return _moments(rod, s).centre
 
 

@@ -81,8 +81,14 @@ class RodSystem:
         return self._dynamics(state, _seeds(self.dofs, ()))[0]
 
     def slopes(self, state: np.ndarray, columns: tuple[int, ...] | None = None) -> np.ndarray:
-        seeds = _seeds(self.dofs, columns or tuple(range(self.dofs)))
-        return self._dynamics(state, seeds)[1].reshape(self.dofs + 1, -1, 3, state.shape[2])
+        columns = columns or tuple(range(self.dofs))
+        if state.shape[2] > 1:
+            slopes = self._dynamics(state, _seeds(self.dofs, columns))[1]
+        else:
+            # Each lane takes the same state and a seed of its own.
+            slopes = self._dynamics(np.repeat(state, LANES, axis=2), _seeds_in_lanes(self.dofs, columns))[1]
+            slopes = slopes.reshape(self.dofs + 1, -1)[:, : 3 * len(columns)]
+        return slopes.reshape(self.dofs + 1, -1, 3, state.shape[2])
 
     def mass(self, q: np.ndarray) -> np.ndarray:
         return self.slopes(at_rest(q))[:-1, :, 2, 0]
@@ -289,6 +295,14 @@ def _seeds(dofs: int, columns: tuple[int, ...]) -> np.ndarray:
     for index, column in enumerate(columns):
         for order in range(3):
             seeds[3 * index + order, order, column] = 1
+    return seeds
+
+
+@lru_cache(maxsize=16)
+def _seeds_in_lanes(dofs: int, columns: tuple[int, ...]) -> np.ndarray:
+    index = np.arange(3 * len(columns))
+    seeds = np.zeros((padded(len(index)) // LANES, 3, dofs, LANES))
+    seeds[index // LANES, index % 3, np.array(columns)[index // 3], index % LANES] = 1
     return seeds
 
 
