@@ -29,6 +29,7 @@ def diagnose(
 ) -> None:
     """Fill in each row's `diagnosis`. `modes` and `checks` go with the judged modes."""
     theories = Theories(cells.robot, modes)
+    is_trusted = _shows_resonances(cells) and all(check.is_sound for check in checks)
     for members in families:
         family = sorted(
             (model for model in members if rows[model].verdict != "reference"), key=theories.order
@@ -40,7 +41,12 @@ def diagnose(
                 index = cells.modes.index(cell.mode)
                 _Case(cells, rows, theories, family, model, modes[index], checks[index]).examine()
         if family:
-            Remedies(cells, rows, theories, family, all(check.is_sound for check in checks)).advise()
+            Remedies(cells, rows, theories, family, is_trusted).advise()
+
+
+def _shows_resonances(cells: JudgedCells) -> bool:
+    """Unless the reference's resonances are known, any trend might be one of them."""
+    return bool(cells.selection.is_reference.any()) and "is_resonant" in cells.selection
 
 
 class _Case:
@@ -64,7 +70,8 @@ class _Case:
         self.family = family
         self.model = model
         self.mode = mode
-        self.check = check
+        self.is_sound = check.is_sound and _shows_resonances(cells)
+        self.is_doubtful = check.is_doubtful and _shows_resonances(cells)
         self.cell = cell
         self.found: Diagnosis = rows[model].diagnosis
         self.finer = family[family.index(model) + 1 :]
@@ -116,7 +123,7 @@ class _Case:
         jumped = has_jumped(cells.energies, errors, either, energy, cells.limits[self.cell.cause])
         if self.cell.reference_is_resonant:
             # With the reference's own theory, nothing else keeps every order alike from a sound reference.
-            is_flat = self.theories.is_same(self.model) and self.check.is_sound and self._floor() > 0
+            is_flat = self.theories.is_same(self.model) and self.is_sound and self._floor() > 0
             # Where both resonate, only a model that does not can tell whose resonance it is.
             others = [model for model in self.family if not self.resonant[model]]
             is_shared = not self.cell.is_resonant or (others and not self.within[others].any())
@@ -147,11 +154,11 @@ class _Case:
             found.strains = theories.across_plane(self.model)
         elif twins:
             found.strains = theories.added(self.model, twins[0])
-        elif floor > 0 and self.check.is_sound:
+        elif floor > 0 and self.is_sound:
             found.strains = self.lacking
         if found.strains:
             found.causes.append(Cause.missing_strain)
-        elif floor > 0 and self.check.is_doubtful and theories.is_same(self.model):
+        elif floor > 0 and self.is_doubtful and theories.is_same(self.model):
             found.causes.append(Cause.coarse_reference)
         if found.strains or Cause.coarse_reference in found.causes:
             found.floor = floor
@@ -167,7 +174,7 @@ class _Case:
         if (self.cell.value > _MUCH * self.cells.errors[self.cell.cause][self.finer, *self.place]).any():
             return True
         # A sound reference of the same theory leaves no other difference.
-        return self.theories.is_same(self.model) and self.check.is_sound
+        return self.theories.is_same(self.model) and self.is_sound
 
     def _floor(self) -> float:
         """The error above the tolerance at which the family levels off in this cell, or NaN."""

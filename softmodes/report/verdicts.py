@@ -21,7 +21,7 @@ from softmodes.results.wording import (
     number,
     percent,
 )
-from softmodes.schema import Status
+from softmodes.schema import MetricStatus, Status
 
 NO_REFERENCE = "There is no reference, so there are no errors to choose by. Add a [reference] to the study."
 COLUMNS = (*ERROR_COLUMNS, *(metric.name for metric in OTHER_METRICS), "call", "cond(M)", "scaled", "top")
@@ -139,7 +139,12 @@ def _way_on(decision: Decision) -> str:
 
 
 def closest(decision: Decision) -> ModelRow | None:
-    """Of the models with every cell, the one that exceeds its tolerances by the least factor."""
+    """Of the models with every cell, the one that exceeds its tolerances by the least factor.
+
+    There is none while a judged cell is pending.
+    """
+    if decision.cells is None or MetricStatus.pending in decision.cells["metric_status"]:
+        return None
     most_frechet, most_frequency = decision.limits
     whole = [row for row in decision.rows if row.is_complete and not row.lacks_mode]
     return min(

@@ -56,6 +56,8 @@ class Selection:
         self.energies = self.labels("energy")
         self.dofs = self.labels("dofs")
         self.is_reference = self.labels("is_reference")
+        if "is_reference" not in self:  # Its row has no errors, which must not pass for pending ones.
+            self.is_reference = np.array([label == dataset.attrs.get("reference") for label in self.models])
 
     def __len__(self) -> int:
         """The number of robots."""

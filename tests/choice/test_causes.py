@@ -42,10 +42,6 @@ def spatial_store(shared_store):
     return shared_store("spatial-arm", SPATIAL_ARM)
 
 
-def compared(models, reference, energies, count=1):
-    return sm.compare(models, reference, count, energies)
-
-
 def followed(advice, model):
     """The model with the keys that the advice gives it."""
     keys = tomllib.loads(f"keys = {{ {re.search(r' with (.*)[.]$', advice)[1]} }}")["keys"]
@@ -94,7 +90,7 @@ def test_static_shortening_is_named_and_stretch_mends_it(command, spatial_store)
 def test_a_stout_rod_needs_shear_and_no_order_gives_it():
     robot = arm(length=0.12, gravity=0)
     models, reference = [sm.Polynomial(robot, order) for order in (1, 3, 4)], sm.GVS(robot, 8)
-    dataset = compared(models, reference, [0.01])
+    dataset = sm.compare(models, reference, 1, [0.01])
     causes, advice = row(dataset, "polynomial-4", frequency_tolerance="0.5%")
     assert causes == ["missing_strain"]
     assert row(dataset, "polynomial-1", frequency_tolerance="0.5%")[0] == [
@@ -108,7 +104,7 @@ def test_a_stout_rod_needs_shear_and_no_order_gives_it():
 @pytest.mark.parametrize("tolerance", ["1 mm", "0.3 mm"])
 def test_the_order_that_is_advised_holds_and_is_not_wasteful(tolerance):
     models, reference = [sm.PCC(arm(), order) for order in (2, 3)], sm.Polynomial(arm(), 8)
-    causes, advice = row(compared(models, reference, [0.05]), "pcc-3", tolerance)
+    causes, advice = row(sm.compare(models, reference, 1, [0.05]), "pcc-3", tolerance)
     assert causes == ["too_few_coordinates"]
     finer = followed(advice, models[-1])
     assert holds(finer, reference, [0.05], tolerance)
@@ -118,10 +114,12 @@ def test_the_order_that_is_advised_holds_and_is_not_wasteful(tolerance):
 def test_a_resonance_of_the_reference_fails_every_order_alike():
     robot = sm.Rod(length=0.3, radius=0.02, material="dragon-skin-30")
     models = [sm.PCC(robot, order) for order in (1, 3, 5)]
-    dataset = compared(models, sm.Polynomial(robot, 8), [0.1, 0.15, 0.2, 0.255])
+    dataset = sm.compare(models, sm.Polynomial(robot, 8), 1, [0.1, 0.15, 0.2, 0.255])
     causes, advice = row(dataset, "pcc-5", "2%")
     assert causes == row(dataset, "pcc-3", "2%")[0] == ["reference_resonance"]
     assert row(dataset, "pcc-1", "2%")[0] == ["too_few_coordinates"]
+    # Without the reference's own cells, nothing tells its resonance from coarseness.
+    assert row(dataset.sel(model=["pcc-3", "pcc-5"]), "pcc-5", "2%") == ([], "")
     energy = re.search(r"--energy-max ([\d.]+)", advice)[1]
     assert dataset.softmodes.rank("2%", energy_max=energy).choice == "pcc-3"
 
@@ -133,9 +131,9 @@ def test_a_models_own_resonance_is_told_from_coarseness(paper):
 
 
 def test_no_higher_order_is_advised_against_a_coarse_reference(paper):
-    causes, advice = row(paper, "pcc-5", "2%")
+    causes, advice = row(paper, "pcc-5", "0.5%")
     assert (causes, "finer reference" in advice) == (["coarse_reference"], True)
-    assert holds(sm.PCC(arm(), 5), sm.Polynomial(arm(), 8), paper.energy.values[:5], "2%")
+    assert holds(sm.PCC(arm(), 5), sm.Polynomial(arm(), 8), paper.energy.values[:5], "0.5%")
 
 
 def test_one_order_of_another_theory_shows_no_cause():
@@ -145,7 +143,7 @@ def test_one_order_of_another_theory_shows_no_cause():
 
 def test_a_planar_model_lacks_the_other_plane_of_a_round_rod():
     model, reference = sm.PCC(arm(), 3), sm.Polynomial(arm(), 5, spatial=True)
-    for dataset in (compared([model], reference, [0.01], 2), sm.compare(model, reference, 2, [0.01])):
+    for dataset in (sm.compare([model], reference, 2, [0.01]), sm.compare(model, reference, 2, [0.01])):
         found = dataset.softmodes.rank("2%").sel(model="pcc-3")
         assert (found.verdict, found.lacks_mode, found.causes) == ("rejected", 2, "missing_strain")
     assert holds(followed(found.advice.item(), model), reference, [0.01], "2%", count=2)
@@ -153,7 +151,7 @@ def test_a_planar_model_lacks_the_other_plane_of_a_round_rod():
 
 def test_a_spatial_study_with_one_mode_is_warned_of():
     with pytest.warns(sm.SoftmodesWarning, match="one plane"):
-        compared([sm.PCC(arm(), 2)], sm.Polynomial(arm(), 4, spatial=True), [0.01]).softmodes.rank("2%")
+        sm.compare([sm.PCC(arm(), 2)], sm.Polynomial(arm(), 4, spatial=True), 1, [0.01]).softmodes.rank("2%")
 
 
 @pytest.mark.parametrize(("height", "modes"), [("21 mm", [1, 2]), ("23 mm", [1])])

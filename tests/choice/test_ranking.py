@@ -162,6 +162,7 @@ SELECTIONS = {
     "scalar mode": lambda ds: ds.sel(mode=1),
     "dropped mode": lambda ds: ds.sel(mode=1, drop=True),
     "scalar model": lambda ds: ds.sel(model="pcc-4"),
+    "no mark of the reference": lambda ds: ds.drop_vars("is_reference"),
     "by order": lambda ds: ds.softmodes.by_order(),
     "one family": lambda ds: ds.softmodes.by_order().sel(family="pcc"),
 }
