@@ -15,6 +15,7 @@ from softmodes.results.selection import Robot, Selection
 from softmodes.results.wording import counted, listed, modes_text, percent, robot_text
 from softmodes.schema import Status
 from softmodes.specs.model import GVS, PCS, RodModel
+from softmodes.specs.robot import strain_breaks
 
 #: A reference this close to the continuum is beyond doubt,
 _NEGLIGIBLE = 1e-4
@@ -219,9 +220,8 @@ def _from_solving(robot: Robot, mode: int) -> _Continuum | None:
     rod = spec.robot
     order = 5 * math.ceil(mode / 5) + 5
     keys: dict[str, Any] = {"theory": spec.theory, "spatial": spec.spatial, "strains": spec.strains}
-    # Where a part ends, the strain jumps, and one polynomial over the whole rod converges slowly.
-    parts: list[Any] = [*rod.sections, *rod.tendons, *rod.chambers]
-    jumps = len({part.end for part in parts}) - 1
+    # Where a part starts or ends, the strain jumps, and one polynomial converges slowly.
+    jumps = len(strain_breaks(rod)) - 2
     models: list[RodModel]
     hertz = []
     try:
