@@ -7,6 +7,7 @@ import sys
 ONE_CORE = (
     "release",
     "branches",
+    "bent_arm",
     "custom_beam",
     "dynamics",
     "metrics",

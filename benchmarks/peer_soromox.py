@@ -85,8 +85,9 @@ def soromox_peer(system: Any, dofs: int) -> Peer:
 
     static, stiffness = jax.jit(lambda q: (system.potential_energy(q), force(q))), jax.jit(jax.jacfwd(force))
     rest = np.zeros(dofs)
-    for _ in range(2):  # A hanging rod only stretches, and that is linear.
-        rest = rest - np.linalg.solve(stiffness(rest), static(rest)[1])
+    for _ in range(30):
+        step = np.linalg.solve(stiffness(rest), static(rest)[1])
+        rest = rest - step / max(1.0, np.abs(step).max())
     return Peer(
         lambda q, time, tolerance: tuple(map(np.asarray, shot(q, float(time), tolerance))),
         lambda q: tuple(map(np.asarray, static(q))),

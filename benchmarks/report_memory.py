@@ -76,7 +76,7 @@ def main() -> int:
             peaks = []
             for store, count, (rows, columns) in zip(stores, counts, SIZES, strict=True):
                 peak, seconds, printed = measure(verb, store, "--tolerance", "5%", *options)
-                if f"pcc-4 for {'all ' * (verb == 'report')}{rows * columns}" not in printed:
+                if f"pcc-4 for all {rows * columns}" not in printed:
                     raise SystemExit(f"{verb} did not choose pcc-4 for every robot")
                 print(f"{verb:6} {count:6,} branches: {peak:4.0f} MB, {seconds:4.1f} s of processor time")
                 peaks.append(peak)

@@ -3,9 +3,13 @@
 import numpy as np
 
 import softmodes as sm
-from softmodes.analysis.prepared import prepare
-from softmodes.analysis.shapes import displacements
+from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude
+from softmodes.analysis.branch import compute_branch
+from softmodes.records import BranchRequest
+from softmodes.specs.settings import SolverSettings
 
+#: The tip's amplitudes in linear theory, as shares of the length.
+SHARES = (0.05, 0.1, 0.2, 0.3)
 MODELS = (
     lambda robot: sm.PCC(robot, 3),
     lambda robot: sm.PCC(robot, 6),
@@ -52,9 +56,8 @@ def random_model(seed):
     return MODELS[kind](robot)
 
 
-def energies(model, shares):
-    """The energies (J) at which linear mode 1 moves the tip by these shares of the length."""
-    prepared = prepare(model)
-    tip = np.linalg.norm(displacements(prepared.system, prepared.modes, 1, np.ones(1)))
-    amplitudes = np.array(shares) * model.robot.length / tip
-    return tuple(float(f"{energy:.4g}") for energy in (prepared.modes.omega[0] * amplitudes) ** 2 / 2)
+def first_mode(seed, method="backbone"):
+    """The values of a random model's mode 1 at each of `SHARES`."""
+    model = random_model(seed)
+    energies = tuple(energy_at_amplitude(model, Amplitude(share, is_share=True)) for share in SHARES)
+    return compute_branch(BranchRequest(model, None, 1, energies, SolverSettings(method))).values
