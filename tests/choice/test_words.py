@@ -101,6 +101,6 @@ def test_what_the_run_warns_of_reaches_the_robot_that_it_concerns(command, share
     with pytest.warns(sm.SoftmodesWarning) as caught:
         sm.open(store).softmodes.rank()
     for text in (soft, out, " ".join(str(warning.message) for warning in caught)):
-        assert all(words in text for words in ("90 rad", "cannot stretch", "Cosserat"))
-    assert ("90 rad" in stiff, "cannot stretch" in stiff) == (True, False)
+        assert all(words in text for words in ("tilt = 90", "cannot stretch", "Cosserat"))
+    assert ("tilt = 90" in stiff, "cannot stretch" in stiff) == (True, False)
     assert command("rank", store, "--energy-max", "0.5 EI/L")[0] == 2
