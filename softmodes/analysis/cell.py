@@ -20,7 +20,7 @@ from softmodes.system import System
 #: The evaluations that a `budget` of 1 allows the backbone's solver for a cell.
 EVALUATIONS = 2e7
 #: Multiples of a cell's energy from which an orbit may be carried to it.
-_NEIGHBOURS = (0.95, 1.05, 0.8)
+_NEIGHBOURS = (0.95, 1.05, 0.8, 1.25, 1.6)
 #: The evaluations for each of them, and for each energy that is tried as advice. They do not grow with the
 #: budget, so that it cannot change which orbit is found.
 _NEIGHBOUR_WORK, _ADVICE_WORK = 5e5, 2e4

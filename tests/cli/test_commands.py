@@ -65,7 +65,10 @@ def test_status_counts_every_status(paper_store, capsys):
 @pytest.mark.parametrize("name", [name for name in EXAMPLES if not name.startswith("paper")])
 def test_an_example_runs_clean(shared_store, tmp_path, run, name):
     status, output = run(name, shutil.copytree(shared_store(name), tmp_path / "store"))
-    assert (status, "Warning" in output) == (0, False), output
+    warnings = [line for line in output.splitlines() if "Warning" in line]
+    # The softest silicone of `materials` does stretch under its own weight.
+    assert (status, len(warnings)) == (0, name == "materials"), output
+    assert all("theory" in line for line in warnings)
     assert ("levels off above zero" in output) == (name == "cosserat")
 
 

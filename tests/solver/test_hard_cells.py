@@ -113,3 +113,8 @@ def test_shooting_has_a_budget_too():
 def test_a_bad_budget_is_named(budget):
     with pytest.raises(sm.InputError, match="budget"):
         SolverSettings(budget=budget)
+
+
+def test_a_large_model_at_a_fold_keeps_the_orbit_of_release_0_1():
+    branch = compute_branch(BranchRequest(sm.PCS(arm(), 6), None, 2, (0.45,)))
+    assert branch.values["purity"] == pytest.approx(0.7722133232, rel=1e-7)

@@ -1,6 +1,7 @@
 """Harmonic balance at a fixed mean energy, on a growing list of harmonics."""
 
 import math
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,9 +26,15 @@ _ACCEPTABLE = RESIDUAL_BOUND / 5
 _LARGEST_ERROR = 1e-5
 #: From this stage on, a solve is given up if its residual falls too slowly.
 _JUDGED_STAGE = 6
-#: A band pays from so many moving coordinates on. It serves only below this error, where Newton's method has
-#: chosen its root, so that it cannot change which orbit is found.
-_LEAST_BANDED, _BANDED_ERROR = 13, 1e-3
+#: A band pays from so many moving coordinates on.
+_LEAST_BANDED = 13
+#: Near a fold, any change in Newton's steps can change which orbit is found. So a band serves only below this
+#: error, and while each step cuts the error to this share. Otherwise the solve starts again without one.
+_BANDED_ERROR, _BANDED_RATIO = 1e-3, 0.1
+
+
+class _StruggleError(Exception):
+    """Newton's method has met a fold while a band was in use."""
 
 
 class Outcome(NamedTuple):
@@ -82,51 +89,11 @@ class Balance:
 
         It starts at the seed's own stage, or at `first_stage` if that is higher.
         """
-        frame = seed.frame
-        series = seed
-        stage = max(seed.stage, first_stage)
-        largest_error = min(tolerance, _LARGEST_ERROR)
-        banded = _BANDED_ERROR if len(frame.rows) >= _LEAST_BANDED else 0.0
-        worst = 0.0
-        fallback = None
-        least = 2 * _ACCEPTABLE
-        slopes = None
-        while True:
-            band = NO_BAND if slopes is None else coupled_modes(series.at_stage(stage), slopes)
-            # The kernel goes on by itself through the stages that need no decision here.
-            usable = max(1, _JUDGED_STAGE + 1 - stage) if slopes is None and not fallback else 1
-            goal = newton.Goal(
-                seed.energy,
-                self.floor,
-                self.noise,
-                largest_error,
-                tolerance,
-                _ACCEPTABLE,
-                banded if slopes is None else 0.0,
-                self.budget.left,
-            )
-            series, verdict, error, residual, ratio, spent = self._run(
-                series, stage, usable, last_stage, band, goal
-            )
-            self.budget.charge(spent)
-            stage = series.stage
-            worst = max(worst, ratio)
-            if verdict == newton.NEEDS_BAND:
-                slopes = self._modal_slopes(series.at_stage(1))
-                continue
-            # Harmonics fall off geometrically. At this rate, twice as many as there are would not do.
-            if stage >= _JUDGED_STAGE and residual > RESIDUAL_BOUND ** (STAGES[stage] / (2 * STAGES[-1])):
-                return fallback or Outcome(series, False, worst)
-            if verdict == newton.CONVERGED:
-                return Outcome(series, True, worst)
-            if max(error, residual) < least / 2:
-                fallback = Outcome(series, True, worst)
-                least = residual
-            elif fallback:
-                return fallback
-            if verdict != newton.NEEDS_HARMONICS:
-                return fallback or Outcome(series, False, worst)
-            stage += 1
+        stages = max(seed.stage, first_stage), last_stage
+        if len(seed.y) >= _LEAST_BANDED:
+            with suppress(_StruggleError):
+                return self._climb(seed, tolerance, *stages, _BANDED_ERROR)
+        return self._climb(seed, tolerance, *stages, 0.0)
 
     def solve_single(self, seed: Series, tolerance: float) -> Outcome:
         """Solve the first stage, whose cost is small and bounded, and is charged to no cell."""
@@ -164,6 +131,53 @@ class Balance:
                 y[group] = vectors.T @ own @ series.y[group]
         frame = frame._replace(shapes=shapes, transposed=shapes.T.copy(), squares=squares)
         return Series(frame, series.stage, y, series.omega, series.energy)
+
+    def _climb(self, seed: Series, tolerance: float, stage: int, last_stage: int, banded: float) -> Outcome:
+        """As `solve`. Where the error is below `banded` and GMRES is slow, it takes a band's help."""
+        series = seed
+        largest_error = min(tolerance, _LARGEST_ERROR)
+        worst = 0.0
+        fallback = None
+        least = 2 * _ACCEPTABLE
+        slopes = None
+        while True:
+            band = NO_BAND if slopes is None else coupled_modes(series.at_stage(stage), slopes)
+            # The kernel goes on by itself through the stages that need no decision here.
+            usable = max(1, _JUDGED_STAGE + 1 - stage) if slopes is None and not fallback else 1
+            goal = newton.Goal(
+                seed.energy,
+                self.floor,
+                self.noise,
+                largest_error,
+                tolerance,
+                _ACCEPTABLE,
+                banded if slopes is None else 0.0,
+                self.budget.left,
+            )
+            series, verdict, error, residual, ratio, spent = self._run(
+                series, stage, usable, last_stage, band, goal
+            )
+            self.budget.charge(spent)
+            stage = series.stage
+            worst = max(worst, ratio)
+            if slopes is not None and ratio > _BANDED_RATIO:
+                raise _StruggleError
+            if verdict == newton.NEEDS_BAND:
+                slopes = self._modal_slopes(series.at_stage(1))
+                continue
+            # Harmonics fall off geometrically. At this rate, twice as many as there are would not do.
+            if stage >= _JUDGED_STAGE and residual > RESIDUAL_BOUND ** (STAGES[stage] / (2 * STAGES[-1])):
+                return fallback or Outcome(series, False, worst)
+            if verdict == newton.CONVERGED:
+                return Outcome(series, True, worst)
+            if max(error, residual) < least / 2:
+                fallback = Outcome(series, True, worst)
+                least = residual
+            elif fallback:
+                return fallback
+            if verdict != newton.NEEDS_HARMONICS:
+                return fallback or Outcome(series, False, worst)
+            stage += 1
 
     def _run(
         self, series: Series, stage: int, usable: int, last_stage: int, band: Band, goal: newton.Goal

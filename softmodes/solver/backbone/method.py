@@ -102,6 +102,10 @@ class Backbone:
         last = walk(search, replace(single.like(orbit), energy=start), TOLERANCE)
         if last.converged:
             return last.series.orbit() if last.is_near else None, ""
+        # Beyond the fold at which the walk ended, the branch may go on.
+        search.vary(search.attempt(last.series.holding(0).at_energy(energy), COARSE))
+        if best := search.polished(TOLERANCE):
+            return best.orbit(), ""
         cause = self._cause(last)
         return None, cause and f"the branch breaks off near {last.series.energy:.4g} J{cause}"
 
