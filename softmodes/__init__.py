@@ -9,6 +9,7 @@ from softmodes._version import __version__
 if TYPE_CHECKING:
     from softmodes.api.accessor import open
     from softmodes.api.direct import compare, modes, trace
+    from softmodes.api.dynamics import dynamics
     from softmodes.api.linear import linear_modes
     from softmodes.api.studies import run
     from softmodes.errors import InputError, SoftmodesWarning
@@ -34,6 +35,7 @@ _HOMES = {
     "modes": "api.direct",
     "compare": "api.direct",
     "trace": "api.direct",
+    "dynamics": "api.dynamics",
     "frechet": "metrics.frechet",
     "run": "api.studies",
     "open": "api.accessor",

@@ -50,6 +50,14 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def entry(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """A `kernel` without Numba's look at its arguments' types, which takes over 10 µs for a table.
+
+    Nothing checks that later arguments have the types of `examples`, so they must.
+    """
+    return compiled.compile(tuple(map(numba.typeof, examples)))
+
+
 @cache
 def address(compiled: Any) -> int:
     """Where a `kernel` that has run lies in memory, for `call`."""

@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from softmodes.models.custom.plant import CustomPlant
 from softmodes.models.custom.system import CustomSystem, from_factory
+from softmodes.models.rod.plant import RodPlant
 from softmodes.models.rod.system import RodSystem
+from softmodes.motion.plant import Plant
 from softmodes.specs.model import ModelSpec
 from softmodes.system import System
 
@@ -13,8 +18,18 @@ _BUILDERS: dict[str, Callable[[Any], System]] = {
     "custom": CustomSystem,
     "factory": from_factory,
 }
+_PLANTS: dict[str, Callable[[Any, np.ndarray], Plant]] = {
+    "rod": RodPlant,
+    "custom": CustomPlant,
+    "factory": CustomPlant,
+}
 
 
 def build(spec: ModelSpec) -> System:
     """The system that `spec` describes, with every tendon at constant tension. It may run a user's code."""
     return _BUILDERS[spec.builder](spec)
+
+
+def build_plant(spec: ModelSpec, system: System, rest: np.ndarray) -> Plant:
+    """The spec's `system`, damped and anchored at its equilibrium `rest` (n,), with its inputs set free."""
+    return _PLANTS[spec.builder](system, rest)

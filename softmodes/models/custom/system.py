@@ -82,7 +82,26 @@ class CustomSystem:
         return ""
 
     def mass(self, q: np.ndarray) -> np.ndarray:
-        return self._split(self._vetted(self._calls.checked(q[None]), q[None])[0])[0]
+        return self.masses(q[None])[0]
+
+    def masses(self, q: np.ndarray) -> np.ndarray:
+        """The mass matrices (m, n, n) at q (m, n)."""
+        return self._split(self._vetted(self._calls.checked(q), q))[0]
+
+    def potentials(self, q: np.ndarray) -> np.ndarray:
+        """The potential (m,) at q (m, n)."""
+        return self._vetted(self._calls.flat("potential", q), q)[:, 0]
+
+    def coriolis(self, q: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """Christoffel's matrices (m, n, n) at q and its speed v (m, n)."""
+        centre = self._vetted(self._calls.checked(q), q)
+        matrices = np.zeros((len(q), self.dofs, self.dofs))
+        for rows in self._varying(q, centre, self.dofs**3):
+            mass_slope = self._matrices(self._mass_term.first(q[rows], centre[rows, :-1]))
+            turning = np.einsum("mlij,mj->mil", mass_slope, v[rows])
+            rate = np.einsum("mkil,mk->mil", mass_slope, v[rows])
+            matrices[rows] = (rate + turning - turning.transpose(0, 2, 1)) / 2
+        return self._vetted(matrices, q)
 
     def forces(self, state: np.ndarray) -> np.ndarray:
         q, v, a = state.transpose(0, 2, 1)
@@ -156,6 +175,20 @@ class CustomSystem:
         for index, place in enumerate(s.tolist()):
             points[index, self._axes] = self._calls.position(q.T, place, len(self._axes)).T
         return points
+
+    def position_slopes(self, q: np.ndarray, s: np.ndarray) -> np.ndarray:
+        """The derivatives (m, len(s), 3, n) of `position` at q (m, n)."""
+
+        def points(places: np.ndarray) -> np.ndarray:
+            return self.position(places.T, s).reshape(-1, len(places)).T
+
+        # A linear model's own lengths may be too small to move the backbone.
+        lengths = self._scales.lengths * np.sqrt(self.energy_scale / self._scales.energy)
+        steps = np.broadcast_to(STEP * lengths, q.shape)
+        sizes = np.abs(points(q)).max(axis=1, keepdims=True).repeat(3 * len(s), axis=1)
+        noise = 8 * _EPSILON * sizes + np.finfo(float).tiny
+        slopes = differences.gradient(points, q, steps, 1e-3 * STEP * sizes, noise)[0]
+        return slopes.transpose(0, 2, 1).reshape(len(q), len(s), 3, self.dofs)
 
     def tangent(self, q: np.ndarray, s: np.ndarray) -> np.ndarray:
         # One-sided, toward the base where there is room, since `position` ends at 0 and 1.
