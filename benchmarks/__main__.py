@@ -10,6 +10,7 @@ ONE_CORE = (
     "bent_arm",
     "custom_beam",
     "laws",
+    "hopeless",
     "dynamics",
     "metrics",
     "scaling",

@@ -117,10 +117,10 @@ CAUTIONS = (
         "overstrained",
         "peak_strain",
         "orbit",
-        f" with a `peak_strain` above {_STRAIN_LIMIT:.0%}, which is too large for a linear material to be "
-        "believed. Check that the material's law holds that far.",
-        "The strain in {label} reaches {peak:.0%}: too far for a linear material. Check that the material's "
-        "law holds that far.",
+        f" with a `peak_strain` above {_STRAIN_LIMIT:.0%}. Check that the material's law holds that far; a "
+        "linear one hardly does.",
+        "The strain in {label} reaches {peak:.0%}. Check that the material's law holds that far; "
+        "a linear one hardly does.",
         limit=_STRAIN_LIMIT,
     ),
     Caution(

@@ -97,3 +97,9 @@ def test_a_forgotten_unit_is_noticed(tmp_path):
     assert "thicker than it is long" in words
     assert "tilt = 90 is in radians" in words
     assert not unit_caution(arm(tilt="-180 deg"))
+
+
+def test_a_tendon_that_is_balanced_only_part_way_leaves_the_plane():
+    tendons = [{"offset": 0.01, "angle": f"{angle} deg", "tension": 5} for angle in (90, -90)]
+    assert not leaves_plane(arm(tendons=tendons))
+    assert leaves_plane(arm(tendons=[tendons[0], tendons[1] | {"start": "12%"}]))

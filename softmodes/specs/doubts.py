@@ -60,6 +60,12 @@ def part_doubts(rod: "Rod") -> dict[str, str]:
             found[f"far {name}"] = (
                 f"{name}: an offset of {reach:g} m is over twice the rod's length. A bare number is in m."
             )
+    for section in rod.sections:
+        if section.shear_modulus and not 0.1 < section.young_modulus / section.shear_modulus < 100:
+            found["shear"] = (
+                f"a shear_modulus of {section.shear_modulus:g} Pa hardly goes with a Young's modulus of "
+                f"{section.young_modulus:g} Pa. A bare number is in Pa."
+            )
     if (fill := _fill(rod)) > FILL_LIMIT:
         found["fill"] = (
             f"chambers fill {fill:.0%} of a section that is taken as solid, so the rod is too stiff and too "

@@ -92,6 +92,12 @@ def overlaid(inherited: Mapping[str, Any], table: Mapping[str, Any]) -> dict[str
         named = vars(material(table["material"]))
         _overlay(found, {key: value for key, value in named.items() if value is not None})
     own = read_constants(table)
+    inherits_shear = "shear_modulus" in inherited and not {"material", *_SHEAR_KEYS} & table.keys()
+    if inherits_shear and "young_modulus" in own:
+        raise InputError(
+            "has its own stiffness, so the robot's shear_modulus may not suit it. "
+            'Give it a "shear_modulus" or a "poisson_ratio" too'
+        )
     _overlay(found, own)
     law = found.get("law")
     if "young_modulus" in table and ("law_constants" in table or law in laws.FORMS):

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
 from softmodes.specs.geometry import moments, samples
-from softmodes.specs.robot import Rod
+from softmodes.specs.robot import Rod, strain_breaks
 
 #: Parts balance if their sum is within this share of their sizes. It is loose enough for an angle of 3.14.
 _BALANCE = 0.01
@@ -22,7 +23,9 @@ def leaves_plane(rod: Rod) -> bool:
 def _pulls_across(rod: Rod) -> bool:
     routes = rod.tendons + rod.chambers
     scale = sum(abs(route.pull) * max(abs(route.offset), abs(route.offset_end)) for route in routes)
-    places = [route.end - route.span * share for route in routes for share in (0.87, 0.43, 0.0)]
+    # Each stretch between breaks has its own routes. Uneven shares do not fall in step with their winding.
+    spans = pairwise(strain_breaks(rod))
+    places = [end - (end - start) * share for start, end in spans for share in (0.87, 0.43, 0.0)]
     for s in places:
         bend = twist = 0.0
         for route in routes:

@@ -10,7 +10,17 @@ from softmodes.specs.sections import SIZE_KEYS
 from softmodes.study.robots import Robots
 
 #: What `part_doubts` depends on.
-_FIELDS = {"length", "start", "end", "area", "hollow", "pressure", "max_pressure", *SIZE_KEYS}
+_FIELDS = {
+    "length",
+    "start",
+    "end",
+    "area",
+    "hollow",
+    "pressure",
+    "max_pressure",
+    "shear_modulus",
+    *SIZE_KEYS,
+}
 
 
 def robot_doubts(robots: Robots) -> Iterator[str]:
@@ -25,7 +35,9 @@ def robot_doubts(robots: Robots) -> Iterator[str]:
     for place in product(*indices):
         point = int(np.ravel_multi_index(place, robots.shape)) if place else 0
         rod = robots[point]
-        if not (rod.tendons or rod.chambers or rod.masses):
+        if not (
+            rod.tendons or rod.chambers or rod.masses or robots.sets("shear_modulus") or rod.sections[1:]
+        ):
             return
         for kind, sentence in part_doubts(rod).items():
             if kind not in seen:

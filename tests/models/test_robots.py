@@ -122,7 +122,7 @@ def test_a_held_tendon_adds_its_stiffness_and_goes_slack_where_it_should():
 
 def test_peak_strain_is_that_of_the_surface_and_warns_when_large():
     energies = np.array([0.5, 12.0])
-    with pytest.warns(sm.SoftmodesWarning, match="too far for a linear material"):
+    with pytest.warns(sm.SoftmodesWarning, match="law holds that far"):
         modes = sm.modes(sm.PCC(weightless(), 1), 1, energies)
     np.testing.assert_allclose(
         modes.peak_strain[0], 0.02 * np.sqrt(2 * energies / (BENDING * LENGTH)), rtol=1e-8

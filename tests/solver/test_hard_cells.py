@@ -59,11 +59,10 @@ def test_a_gap_names_its_cause_and_an_energy_that_works():
 def test_a_hopeless_cell_is_given_up_soon(order):
     model = sm.PCC(SILICONE, order)
     solver = solver_for(model)
-    assert not solver.solve(0.3).checked.fault
-    ordinary = solver.budget.spent
     message = solver.solve(100.0).checked.fault
     assert "far beyond the mode" in message
-    assert solver.budget.spent < 10 * ordinary
+    # A whole search takes millions. `benchmarks/hopeless.py` has the time against an ordinary cell's.
+    assert solver.budget.spent < 30_000
     assert values(model, (advised(message),))["status"] == Status.converged
 
 

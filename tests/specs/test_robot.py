@@ -130,3 +130,11 @@ def test_their_sound_neighbours_get_none():
     assert arm(chambers=[HOLE | {"angle": angle, "pressure": "-90 kPa"} for angle in (0, 2, 4)]).chambers
     assert arm(inner_radius=0.015, chambers=[{"offset": 0, "area": 7e-4, "pressure": 1}]).chambers
     assert arm(chambers=[CHAMBER | {"start": 0.1 * i, "end": 0.1 * (i + 1)} for i in range(4)]).chambers
+
+
+def test_a_shear_modulus_must_go_with_its_young_modulus():
+    keys = {"length": 0.4, "radius": 0.02, "density": 1000, "young_modulus": 6e5}
+    with pytest.raises(sm.InputError, match=r'section "1".*shear_modulus'):
+        sm.Rod(**keys, shear_modulus=2e5, sections=[{"end": "10%", "young_modulus": 2e9}, {}])
+    with pytest.warns(sm.SoftmodesWarning, match="shear_modulus of 200 Pa"):
+        sm.Rod(**keys, shear_modulus=200)
