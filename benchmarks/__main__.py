@@ -17,7 +17,8 @@ ONE_CORE = (
     "first_result",
     "shooting",
 )
-SUITE = (*ONE_CORE, "run_overhead")
+# `bent_arm` takes longer than all the others together, so it runs only by name.
+SUITE = (*(name for name in ONE_CORE if name != "bent_arm"), "run_overhead")
 THREADS = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",

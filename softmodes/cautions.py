@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from softmodes.specs.doubts import SOFTEST
 from softmodes.specs.model import PLANAR_STRAINS, STRAINS
 from softmodes.specs.robot import Rod, sizes
 
@@ -190,7 +191,8 @@ def unit_caution(rod: Rod) -> str:
         f"a rod {rod.length:g} m long": rod.length > 50,
         "a rod that is thicker than it is long": max(sizes(rod, 0.0)) > rod.length,
         f"a density of {rod.density:g} kg/m³": rod.density < 10,
-        f"a Young's modulus of {rod.young_modulus:g} Pa": rod.young_modulus < 200,
+        f"a Young's modulus of {rod.young_modulus:g} Pa": rod.young_modulus < SOFTEST
+        and not rod.law_constants,
     }
     odd = ", and ".join(text for text, is_odd in signs.items() if is_odd)
     if not odd:

@@ -33,8 +33,14 @@ def located(where: str) -> Iterator[None]:
 def suggestion(word: object, known: Iterable[str]) -> str:
     """A sentence that offers the closest of `known`, or lists them all."""
     names = list(known)
-    close = difflib.get_close_matches(str(word).lower(), names, n=1, cutoff=0.7)
-    return f'Did you mean "{close[0]}"?' if close else f"Expected one of: {', '.join(names)}."
+    text = str(word).lower()
+    # Where a word begins several keys, the closest spelling says nothing of which is meant.
+    close = [name for name in names if name.startswith(f"{text}_")]
+    if len(close) < 2:
+        close = difflib.get_close_matches(text, names, n=1, cutoff=0.7)
+    if not close:
+        return f"Expected one of: {', '.join(names)}."
+    return f"Did you mean {' or '.join(map(show, close))}?"
 
 
 def check_keys(given: Iterable[str], known: Collection[str]) -> None:

@@ -21,10 +21,10 @@ from softmodes.system import System
 EVALUATIONS = 2e7
 #: Multiples of a cell's energy from which an orbit may be carried to it.
 _NEIGHBOURS = (0.95, 1.05, 0.8, 1.25, 1.6)
-#: The evaluations for each of them, and for each energy that is tried as advice. They do not grow with the
-#: budget, so that it cannot change which orbit is found.
-_NEIGHBOUR_WORK, _ADVICE_WORK = 5e5, 2e4
-_ADVICE_TRIALS = 3
+#: The evaluations for each of them. They do not grow with the budget, which must not decide the orbit.
+_NEIGHBOUR_WORK = 5e5
+#: So many lower energies are tried as advice, each with so many evaluations times coordinates.
+_ADVICE_TRIALS, _ADVICE_WORK = 12, 1.2e5
 _MOST_HALVINGS = 60
 #: A batch ends after this many evaluations times coordinates, some milliseconds, so that progress shows.
 _BATCH_WORK = 2e5
@@ -189,7 +189,7 @@ class CellSolver:
             lower = _short(energy / 2**halvings)
             if not method.is_mild(lower):
                 continue
-            with self.budget.trial(_ADVICE_WORK):
+            with self.budget.trial(_ADVICE_WORK / self.prepared.system.dofs):
                 if not self._search(lower).checked.fault:
                     return lower
             trials += 1

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 #: Chambers that take more than this share of a section change its stiffness and mass too much to ignore.
 FILL_LIMIT = 0.2
+#: No solid has a lower Young's modulus, in Pa.
+SOFTEST = 200
 #: The standard atmosphere, in Pa.
 _ATMOSPHERE = 101_325.0
 
@@ -44,7 +46,7 @@ def angle_doubts(keys: Mapping[str, Any]) -> Iterator[str]:
 
 
 def part_doubts(rod: "Rod") -> dict[str, str]:
-    """Sentences on the robot's parts, by a name for what each is about."""
+    """Sentences on the robot's parts and materials, by a name for what each is about."""
     found = {}
     for chamber in rod.chambers:
         for key in ("pressure", "max_pressure"):
@@ -60,16 +62,42 @@ def part_doubts(rod: "Rod") -> dict[str, str]:
             found[f"far {name}"] = (
                 f"{name}: an offset of {reach:g} m is over twice the rod's length. A bare number is in m."
             )
-    for section in rod.sections:
-        if section.shear_modulus and not 0.1 < section.young_modulus / section.shear_modulus < 100:
-            found["shear"] = (
-                f"a shear_modulus of {section.shear_modulus:g} Pa hardly goes with a Young's modulus of "
-                f"{section.young_modulus:g} Pa. A bare number is in Pa."
+    for body in rod.masses:
+        if max(body.inertia) > body.mass * (2 * rod.length) ** 2 > 0:
+            found[f"wide {body.name}"] = (
+                f'mass "{body.name}": with an inertia of {max(body.inertia):g} kg·m², it is over twice as '
+                "wide as the rod is long. A bare number is in kg·m²."
             )
+    if (rod.damping_ratio or 0) > 1:
+        found["overdamped"] = (
+            f"damping_ratio = {rod.damping_ratio:g} is more than critical. For a percentage, write "
+            f'"{rod.damping_ratio:g}%".'
+        )
+    for section in rod.sections:
+        found |= _material_doubts(section)
     if (fill := _fill(rod)) > FILL_LIMIT:
         found["fill"] = (
             f"chambers fill {fill:.0%} of a section that is taken as solid, so the rod is too stiff and too "
             "heavy. Give them hollow = true."
+        )
+    return found
+
+
+def _material_doubts(section: Section) -> dict[str, str]:
+    found = {}
+    modulus = section.young_modulus
+    constants = section.law_constants
+    if section.shear_modulus and not 0.1 < modulus / section.shear_modulus < 100:
+        found["shear"] = (
+            f"a shear_modulus of {section.shear_modulus:g} Pa hardly goes with a Young's modulus of "
+            f"{modulus:g} Pa. A bare number is in Pa."
+        )
+    if constants and modulus < SOFTEST:
+        found["law"] = f"the law_constants give a Young's modulus of {modulus:g} Pa. A bare number is in Pa."
+    elif section.law == "yeoh" and len(constants) == 2 and 0 < abs(constants[1]) < 1e-4 * modulus:
+        found["law"] = (
+            f"Yeoh's C2 = {constants[1]:g} Pa has next to no effect. A bare number is in Pa, and an Ogden "
+            "pair is written [[mu, alpha]]."
         )
     return found
 

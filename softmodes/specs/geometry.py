@@ -86,8 +86,13 @@ def check_chamber(sections: Sequence[Section], chamber: Chamber, length: float) 
     beyond = np.where(is_round, distance - first, np.maximum(x - first / 2, y - second / 2)) + chamber.radius
     if (beyond / first).max() > 1e-9:
         worst = np.argmax(beyond)
+        room = first[worst] if is_round[worst] else min(first[worst], second[worst]) / 2
+        if chamber.radius > room:
+            raise InputError(
+                f"area = {chamber.area:g} m² is wider than the body, as a round hole. A bare number is in m²"
+            )
         raise InputError(
-            f"lies outside the body {s[worst] * length:.6g} m from the base, at an offset of "
+            f"lies outside the body {round(s[worst] * length, 9):.6g} m from the base, at an offset of "
             f'{distance[worst]:g} m. Reduce "offset", or let the route converge with "offset_end"'
         )
     in_bore = (is_round * second > 0) & (distance - chamber.radius < second * (1 - 1e-9))

@@ -180,7 +180,7 @@ def read_body(table: Mapping[str, Any], length: float) -> Body:
     if 2 * max(inertia) > sum(inertia) + _ROUNDING * max(inertia):
         raise InputError(
             f"inertia = {list(inertia)} kg·m² is impossible: no moment of a body exceeds the sum of the "
-            "other two"
+            "other two. Give all three, for a planar model too"
         )
     return Body(table["name"], mass, at, _read_vector("offset", table, _OFFSET), inertia)
 

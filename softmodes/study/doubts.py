@@ -1,7 +1,7 @@
 """Warnings on how a study is written. A store keeps them, so that rankings and reports can repeat them."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from softmodes.cautions import unit_caution
@@ -18,6 +18,17 @@ def check_robots(robots: Robots, name: str) -> None:
     """Warn of what the robots alone show. A sweep that varies nothing is refused."""
     check_overrides(robots, name)
     for doubt in filter(None, [unit_caution(robots[0]), *_unsorted(robots)]):
+        warnings.warn(doubt, SoftmodesWarning, stacklevel=2)
+
+
+def check_damping(robots: Robots, kinds: Iterable[str]) -> None:
+    """Warn if the robot has a damping that some of the models, of these `kinds`, cannot have."""
+    ends = robots[0], robots[len(robots) - 1]
+    if "custom" in kinds and any(rod.damping_time or rod.drag or rod.damping_ratio for rod in ends):
+        doubt = (
+            "the robot has damping, and custom models have none: their orbit_damping is 0, and rank --rate "
+            "judges them undamped"
+        )
         warnings.warn(doubt, SoftmodesWarning, stacklevel=2)
 
 

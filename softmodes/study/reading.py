@@ -17,7 +17,7 @@ from softmodes.specs.code import forget_modules
 from softmodes.specs.settings import MAX_ENERGIES, MetricSettings, SolverSettings, read_energies
 from softmodes.specs.units import ENERGY, Measure, count, quantity
 from softmodes.study.amplitudes import find_top_energies
-from softmodes.study.doubts import DOUBTS, check_robots, gathered
+from softmodes.study.doubts import DOUBTS, check_damping, check_robots, gathered
 from softmodes.study.entries import read_models
 from softmodes.study.mappings import as_toml
 from softmodes.study.robots import Robots
@@ -49,6 +49,7 @@ def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Study:
         parsed = _parse(source)
         _check_size(parsed)
         check_robots(parsed.robots, name)
+        check_damping(parsed.robots, parsed.labels["kind"].tolist())
         parsed = _with_top_energies(parsed)
         parsed.coordinates  # noqa: B018 - builds, and so checks, every robot
     parsed.source.facts[DOUBTS] = doubts

@@ -9,37 +9,26 @@ from softmodes.specs.doubts import part_doubts
 from softmodes.specs.sections import SIZE_KEYS
 from softmodes.study.robots import Robots
 
-#: What `part_doubts` depends on.
-_FIELDS = {
-    "length",
-    "start",
-    "end",
-    "area",
-    "hollow",
-    "pressure",
-    "max_pressure",
-    "shear_modulus",
-    *SIZE_KEYS,
-}
+#: What `part_doubts` depends on: for any robot, and for one with parts.
+_MATERIAL_FIELDS = {"shear_modulus", "law_constants", "damping_ratio"}
+_PART_FIELDS = {"length", "start", "end", "area", "hollow", "pressure", "max_pressure", *SIZE_KEYS}
 
 
 def robot_doubts(robots: Robots) -> Iterator[str]:
     """A sentence on each doubt, for the first robot that has it."""
     yield from robots.angle_doubts
+    first = robots[0]
+    has_parts = first.tendons or first.chambers or first.masses
+    watched = _MATERIAL_FIELDS | _PART_FIELDS if has_parts else _MATERIAL_FIELDS
     indices = []
     for axis in robots.axes:
         fields = [key.rpartition(".")[2] for key in axis.keys]
-        matters = any(field in _FIELDS or field.startswith("offset") for field in fields)
+        matters = any(field in watched or field.startswith(("offset", "inertia")) for field in fields)
         indices.append(range(len(axis.labels) if matters else 1))
     seen: set[str] = set()
     for place in product(*indices):
         point = int(np.ravel_multi_index(place, robots.shape)) if place else 0
-        rod = robots[point]
-        if not (
-            rod.tendons or rod.chambers or rod.masses or robots.sets("shear_modulus") or rod.sections[1:]
-        ):
-            return
-        for kind, sentence in part_doubts(rod).items():
+        for kind, sentence in part_doubts(robots[point]).items():
             if kind not in seen:
                 seen.add(kind)
                 yield f"[robot] {sentence.removesuffix('.')}{robots.where(point)}."

@@ -134,6 +134,9 @@ class Robots:
         if not kind:
             if field in PART_KEYS:
                 raise InputError(f'cannot vary whole {field}. Name one value, as in "{field}.NAME.KEY"')
+            parts, _, key = field.partition(".")
+            if parts in PART_KEYS:
+                raise InputError(f'"{text}" lacks the name or number of its part, as in "{parts}.1.{key}"')
             check_keys([field], VALUE_KEYS)
             return field, VALUE_KEYS[field]
         check_keys([kind], PART_KEYS)

@@ -61,8 +61,8 @@ def test_a_hopeless_cell_is_given_up_soon(order):
     solver = solver_for(model)
     message = solver.solve(100.0).checked.fault
     assert "far beyond the mode" in message
-    # A whole search takes millions. `benchmarks/hopeless.py` has the time against an ordinary cell's.
-    assert solver.budget.spent < 30_000
+    # A whole search takes 70 times this. `benchmarks/hopeless.py` has the time against an ordinary cell's.
+    assert solver.budget.spent * order < 2e6
     assert values(model, (advised(message),))["status"] == Status.converged
 
 
@@ -117,3 +117,9 @@ def test_a_bad_budget_is_named(budget):
 def test_a_large_model_at_a_fold_keeps_the_orbit_of_release_0_1():
     branch = compute_branch(BranchRequest(sm.PCS(arm(), 6), None, 2, (0.45,)))
     assert branch.values["purity"] == pytest.approx(0.7722133232, rel=1e-7)
+
+
+def test_the_advised_energy_gives_up_little_of_the_range():
+    model = sm.PCC(sm.Rod(length=0.3, radius=0.015, material="dragon-skin-20", tilt="90 deg"), 4)
+    (message,) = compute_branch(BranchRequest(model, None, 2, (20.0,))).values["message"]
+    assert advised(message) > 0.1

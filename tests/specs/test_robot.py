@@ -138,3 +138,29 @@ def test_a_shear_modulus_must_go_with_its_young_modulus():
         sm.Rod(**keys, shear_modulus=2e5, sections=[{"end": "10%", "young_modulus": 2e9}, {}])
     with pytest.warns(sm.SoftmodesWarning, match="shear_modulus of 200 Pa"):
         sm.Rod(**keys, shear_modulus=200)
+
+
+@pytest.mark.parametrize(
+    ("keys", "doubt"),
+    [
+        ({"law": "yeoh", "law_constants": [0.11, 0.02]}, "modulus of 0.66 Pa"),
+        ({"law": "yeoh", "law_constants": ["70 kPa", 3.2]}, "Ogden pair"),
+        ({"damping_ratio": 5}, '"5%"'),
+        ({"masses": [{"mass": "15 g", "inertia": [10, 10, 20]}]}, "inertia of 20 kg"),
+    ],
+)
+def test_a_likely_slip_of_units_gets_a_warning(keys, doubt):
+    with pytest.warns(sm.SoftmodesWarning, match=doubt):
+        sm.Rod(length=0.3, radius=0.015, material="dragon-skin-20", **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "hint"),
+    [
+        ({"damping": 0.05}, '"damping_time" or "damping_ratio"'),
+        ({"chambers": [{"offset": 0, "area": 50, "pressure": 0}]}, "area = 50 m² is wider"),
+    ],
+)
+def test_a_refusal_points_at_the_key_to_blame(keys, hint):
+    with pytest.raises(sm.InputError, match=hint):
+        sm.Rod(length=0.3, radius=0.015, material="dragon-skin-20", **keys)

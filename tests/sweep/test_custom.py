@@ -12,9 +12,10 @@ from softmodes.cli import main
 from softmodes.schema import MetricStatus, Status
 from softmodes.specs.code import UserCode
 from softmodes.store.reader import Store
+from softmodes.study import read_study
 from softmodes.sweep.audit import Audit
 from softmodes.sweep.clients import local_cluster
-from tests.robots import arm
+from tests.robots import ARM_KEYS, arm
 from tests.studies import ROBOT, write
 
 CODE = '''
@@ -147,3 +148,14 @@ def test_an_edit_to_the_file_makes_its_results_stale(folder, scheduler, tmp_path
     )
     assert (new.sel(model="link-1") > 1.05 * old.sel(model="link-1")).all()
     assert (new.sel(model="pcc-1") == old.sel(model="pcc-1")).all()
+
+
+def test_a_study_warns_that_custom_models_lack_its_damping(tmp_path):
+    (tmp_path / "link.py").write_text(CODE)
+    study = {
+        "robot": ARM_KEYS | {"damping_time": "5 ms"},
+        "models": [{"kind": "custom", "order": 1, "factory": f"{tmp_path / 'link.py'}:link"}],
+        "modes": {"count": 1, "energies": [0.01]},
+    }
+    with pytest.warns(sm.SoftmodesWarning, match="custom models have none"):
+        read_study(study)

@@ -34,7 +34,7 @@ _IMPURE = 0.9
 #: A continuation starts at most so many doublings below the last single-harmonic solution.
 _MOST_RETREAT = 3
 #: A mode is mild if the harmonics that it drives stay below this share of its own.
-_MILD = 0.1
+_MILD = 0.6
 #: A motion is wild above this multiple of the energy scale, if one harmonic leaves this residual too.
 _WILD_ENERGY, _WILD_RESIDUAL = 100, 10
 #: A search hardly ever finds a wild orbit, so it gets only this share of the budget to find its first.
@@ -86,7 +86,7 @@ class Backbone:
         )
 
     def is_mild(self, energy: float) -> bool:
-        """Whether the mode is so nearly harmonic at `energy` (J) that it is likely to have an orbit."""
+        """Whether the mode is so nearly harmonic at `energy` (J) that it may well have an orbit."""
         single = self.single.at(energy)
         return single is not None and self.balance.miss(single).amplitude < _MILD
 
