@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from softmodes.api.direct import compare, modes, trace
     from softmodes.api.dynamics import dynamics
     from softmodes.api.linear import linear_modes
+    from softmodes.api.saving import load, save
     from softmodes.api.studies import run
     from softmodes.errors import InputError, SoftmodesWarning
     from softmodes.metrics.frechet import frechet
@@ -37,6 +38,8 @@ _HOMES = {
     "trace": "api.direct",
     "dynamics": "api.dynamics",
     "frechet": "metrics.frechet",
+    "save": "api.saving",
+    "load": "api.saving",
     "run": "api.studies",
     "open": "api.accessor",
 }

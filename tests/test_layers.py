@@ -12,7 +12,7 @@ LAYERS = [
     ["cli"],
     ["api"],
     ["jobs"],
-    ["sweep", "report"],
+    ["sweep", "report", "formats"],
     ["choice"],
     ["results"],
     ["store"],

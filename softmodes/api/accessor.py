@@ -7,6 +7,7 @@ nor Numba.
 import os
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import xarray
@@ -15,6 +16,7 @@ from softmodes.errors import InputError, SoftmodesWarning
 
 if TYPE_CHECKING:
     from softmodes.report.figures import Plots
+    from softmodes.specs.model import ModelSpec
 
 
 def open(store: str | os.PathLike[str]) -> xarray.Dataset:
@@ -112,6 +114,26 @@ class Accessor:
         for note in notes:
             warnings.warn(note, SoftmodesWarning, stacklevel=2)
         return result
+
+    def model(self, label: Any = None, *, run_code: bool = False, **robot: Any) -> "ModelSpec":
+        """The model with this `label`, for `softmodes.dynamics`, `softmodes.save` or any other function.
+
+        A label that the selection already fixes may be left out, and `robot` selects from a sweep. A store's
+        custom model needs `run_code`, which runs the stored code.
+        """
+        from softmodes.results.picking import pick_label
+        from softmodes.results.stored_model import stored_model
+        from softmodes.specs.custom import FactoryModel, run_factory
+
+        dataset = self._dataset
+        for key, value in robot.items():
+            dataset = pick_label(dataset, key, value)
+        model = stored_model(dataset, label, hint="{key}={value!r}")
+        if not isinstance(model, FactoryModel):
+            return model
+        if not run_code:
+            raise InputError(f"{model.label} is made by the store's code, which runs only with run_code=True")
+        return replace(run_factory(model.factory, model.robot, model.order), name=model.name)
 
     def orbit(
         self,

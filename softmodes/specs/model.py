@@ -14,7 +14,7 @@ from softmodes.specs.code import UserCode
 from softmodes.specs.custom import CustomModel, FactoryModel
 from softmodes.specs.plane import leaves_plane
 from softmodes.specs.robot import Rod, strain_breaks
-from softmodes.specs.units import count, read_place, switch
+from softmodes.specs.units import PLACE, count, quantity, read_place, switch
 
 #: `bend_x` and `shear_x` move the tip toward +x. A model's coordinates are grouped by strain, in this order.
 STRAINS = ("bend_x", "bend_y", "twist", "shear_x", "shear_y", "stretch")
@@ -264,7 +264,8 @@ def _segments(model: RodModel) -> str | tuple[Any, ...]:
     if isinstance(model.segments, str) or not isinstance(model.segments, Sequence | np.ndarray):
         segments: str | tuple[Any, ...] = choice("segments", model.segments, ("uniform", "sections"))
     else:
-        segments = tuple(model.segments)
+        # A Pint quantity becomes a number, which a saved model can hold.
+        segments = tuple(quantity("segments", x, PLACE) if hasattr(x, "units") else x for x in model.segments)
     vars(model).update(segments=segments)
     if segments != "uniform" and isinstance(model, Polynomial | GVS):
         raise InputError(f'segments: kind = "{model.kind}" has one basis over the whole rod, and no segments')
