@@ -31,6 +31,8 @@ _STOPS = 32
 _ROUNDING = 1e-13
 #: These come from differences, so they are exact to an amount and not to a share.
 _FLOORS = {"axial_strain": 1e-9} | dict.fromkeys(THEORY_VARIABLES, 1e-9)
+#: Rounding grows with the model's condition in these. Past this share of the value, a match proves little.
+_ILL_CONDITIONED, _MOST_BLUR = ("mass_condition", "top_frequency", "least_rate"), 0.01
 #: Stored variables that are not compared: texts, and those that rounding decides or that others stand for.
 UNCHECKED = {
     *("message", "metric_message", "residual", "resonance_harmonic", "resonance_mode", "mode_match"),
@@ -186,12 +188,14 @@ def _branch_faults(case: Case, outcome: CaseOutcome) -> Iterator[tuple[int | Non
     can_pair = case.may_run_code or not (request.reference and request.reference.holds_code)
     if can_build:
         buildable = request if can_pair else replace(request, reference=None)
-        yield from ((None, fault) for fault in _linear_faults(buildable, case.stored) if fault)
+        yield from ((None, fault) for fault in _linear_faults(buildable, case.stored, outcome) if fault)
     if request.reference is not None:
         yield from _metric_faults(case, case.branch, can_build and can_pair, outcome)
 
 
-def _linear_faults(request: BranchRequest, stored: Mapping[str, np.ndarray]) -> Iterator[str]:
+def _linear_faults(
+    request: BranchRequest, stored: Mapping[str, np.ndarray], outcome: CaseOutcome
+) -> Iterator[str]:
     prepared = prepare(request.model)
     # Mode 1 brings the check of a reference's theory, and a sample may hold only other modes.
     request = replace(request, mode=1)
@@ -200,7 +204,10 @@ def _linear_faults(request: BranchRequest, stored: Mapping[str, np.ndarray]) -> 
         if name not in stored or name in UNCHECKED or name == "is_mispaired":
             continue
         shown = stored[name][: len(value)] if name == "equilibrium" else stored[name]
-        yield _difference(name, shown, value, VALUE_TOLERANCE, _linear_floor(name, value, prepared))
+        floor = _linear_floor(name, value, prepared)
+        if name in _ILL_CONDITIONED and floor > _MOST_BLUR * value:
+            outcome.counts["ill-conditioned"] += 1
+        yield _difference(name, shown, value, VALUE_TOLERANCE, floor)
 
 
 def _linear_floor(name: str, value: np.ndarray, prepared: Prepared) -> Any:

@@ -65,6 +65,7 @@ def _gaps(findings: "Findings", pending: int) -> list[str]:
     counts = findings.counts
     gaps = {
         "some orbits are too stiff to integrate": counts["too stiff"],
+        "some models are too ill-conditioned to check": counts["ill-conditioned"],
         "some checks need --run-code": counts["orbits that need code"] + counts["metrics that need code"],
         "the run is not finished": pending,
     }
@@ -91,6 +92,8 @@ def _results(findings: "Findings") -> list[str]:
         "in pieces": "Of those, so unstable that they were integrated in pieces: {:,}.",
         "metrics": "Cells whose metrics were recomputed: {:,}.",
         "too stiff": "NOT integrated, being too stiff, and checked by their residual alone: {:,} orbits.",
+        "ill-conditioned": "NOT checked, since rounding could move them by over 1%: {:,} values of "
+        "top_frequency, least_rate or mass_condition.",
         "orbits that need code": "NOT integrated, being of custom models: {:,} orbits.",
         "metrics that need code": "NOT recomputed, for want of the study's code: metrics of {:,} cells.",
     }
@@ -104,7 +107,7 @@ def _results(findings: "Findings") -> list[str]:
         lines.append(f"FAILED {name}: {'; '.join(shown)}")
     if faults:
         lines.append(f"Cells or branches that fail: {len(faults):,}.")
-    elif needs_code or counts["too stiff"]:
+    elif needs_code or counts["too stiff"] or counts["ill-conditioned"]:
         lines.append("No fault in what could be checked.")
     else:
         lines.append("No fault.")

@@ -18,6 +18,9 @@ def soft(robot, order):
 
 def stiff(robot, order):
     return sm.CustomModel([[1, 0], [0, 1e-12]], lambda q: q @ q, [0, 0])
+
+def blurred(robot, order):
+    return sm.CustomModel([[1, 0], [0, 1e-13]], lambda q: q @ q, [0, 0])
 """
 
 
@@ -55,6 +58,13 @@ def test_an_orbit_that_was_not_integrated_fails(store_of, verify):
     assert verify(store, "--run-code")[0] == 0
     status, line = verify(store, "--strict", "--run-code")
     assert (status, "stiff" in line) == (3, True)
+
+
+def test_a_value_that_rounding_blurs_counts_as_unchecked(store_of, verify):
+    store = store_of('kind = "custom"\nfactory = "mine.py:blurred"')
+    assert verify(store, "--run-code") == (0, "No fault in what could be checked.")
+    status, line = verify(store, "--strict", "--run-code")
+    assert (status, "ill-conditioned" in line) == (3, True)
 
 
 def test_an_unfinished_or_empty_store_fails(store_of, empty_store, verify):
