@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,27 @@ class Flag(IntEnum):
 
 
 FAILED = (Status.not_converged, Status.unstable_equilibrium, Status.error)
+HIDDEN_BY_ROUNDING = "rounding hides a motion this small"
+
+
+class Setback(Enum):
+    """Why a cell is `not_converged` through no fault of its model, by the phrases in its `message`.
+
+    The solvers build their messages from these. Stores hold them, so they never change.
+    """
+
+    budget = ("used up its budget",)
+    rounding = ("in rounding. Ask for more energy", HIDDEN_BY_ROUNDING)
+    stiffness = ("the model is too stiff to integrate",)
+
+    def __str__(self) -> str:
+        return self.value[0]
+
+    def explains(self, message: str) -> bool:
+        return any(phrase in message for phrase in self.value)
+
+
+LOST_IN_ROUNDING = f"so small a motion is lost {Setback.rounding}"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from softmodes.errors import InputError, show
 from softmodes.specs.model import ModelSpec
-from softmodes.specs.units import Measure, quantity
+from softmodes.specs.units import Measure, is_share, quantity
 
 #: Machines agree on far more digits than these, so they give an energy the same label.
 _DIGITS = 7
@@ -27,13 +27,12 @@ class Amplitude(NamedTuple):
 
 def read_amplitude(value: object) -> Amplitude:
     """`amplitude_max` as a user gives it."""
-    is_share = isinstance(value, str) and value.strip().endswith("%")
-    measure = _LENGTH._replace(unit="1") if is_share else _LENGTH
-    return Amplitude(quantity("amplitude_max", value, measure), is_share)
+    measure = _LENGTH._replace(unit="1") if is_share(value) else _LENGTH
+    return Amplitude(quantity("amplitude_max", value, measure), is_share(value))
 
 
 def energy_at_amplitude(model: ModelSpec, amplitude_max: object) -> float:
-    """The energy (J) at which the model's linear mode 1 moves its tip by `amplitude_max`, to 7 digits.
+    """The energy (J) at which the model's linear mode 1 moves its tip by `amplitude_max`.
 
     Raises `InputError` if no energy does, and `UnstableEquilibriumError` if the model has no modes.
     """
@@ -54,10 +53,12 @@ def energy_at_amplitude(model: ModelSpec, amplitude_max: object) -> float:
             f"amplitude_max sets no energy, since mode 1 of {model.label} {motion}hardly moves the tip. "
             "Give energies"
         )
-    energy = (prepared.modes.omega[0] * distance / tip) ** 2 / 2
+    # Rounding this, and not the energy, keeps the energies of two amplitudes in their exact ratio.
+    per_square_metre = float(f"{(prepared.modes.omega[0] / tip) ** 2 / 2:.{_DIGITS}g}")
+    energy = per_square_metre * distance * distance
     if not 0 < energy < np.inf:
         raise InputError(f"amplitude_max = {show(str(amplitude))} gives {energy:g} J")
-    return float(f"{energy:.{_DIGITS}g}")
+    return energy
 
 
 def _in_metres(model: ModelSpec, amplitude: Amplitude) -> float:

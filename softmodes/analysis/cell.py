@@ -10,7 +10,8 @@ from softmodes.analysis.check import Check, check_all
 from softmodes.analysis.prepared import Prepared
 from softmodes.motion.offsets import is_small
 from softmodes.records import BranchRequest, Orbit
-from softmodes.solver.backbone.method import FAR_BEYOND, LOST_IN_ROUNDING, TOO_JERKY, Backbone
+from softmodes.schema import LOST_IN_ROUNDING, Setback
+from softmodes.solver.backbone.method import FAR_BEYOND, TOO_JERKY, Backbone
 from softmodes.solver.backbone.series import TOP_HARMONIC
 from softmodes.solver.backbone.small_motion import small_orbit
 from softmodes.solver.budget import Account, Budget, BudgetSpentError
@@ -80,7 +81,7 @@ class CellSolver:
             found = draft and self._completed(energy, draft)
         if found is None:
             fault = (
-                f"the search used up its budget of {self.budget.total:.3g} evaluations of the dynamics. "
+                f"the search {Setback.budget} of {self.budget.total:.3g} evaluations of the dynamics. "
                 f"Raise the solver's budget above {self.request.solver.budget:g}"
             )
             found = Found(None, Check(self.prepared, np.nan, fault + self._remark(energy)))

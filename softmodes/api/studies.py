@@ -11,6 +11,7 @@ from softmodes.errors import InputError, SoftmodesWarning, show
 from softmodes.jobs.queues import check_no_driver
 from softmodes.report.run_summary import cautions, failures
 from softmodes.results.summary import summarize
+from softmodes.store.creation import stored_source
 from softmodes.store.location import writable
 from softmodes.study import read_study
 from softmodes.sweep.clients import check_workers
@@ -42,8 +43,8 @@ def run(
         raise InputError("give a client or a number of workers, not both")
     if not isinstance(study, str | os.PathLike | Mapping):
         raise InputError(f"study = {show(study)}: expected a file, a dict or the name of an example")
-    parsed = read_study(study)
     path = writable(store)
+    parsed = read_study(study, lambda: stored_source(path))
     options = read_options(reuse, retry_failed)
     if client is not None:
         check_workers(client)

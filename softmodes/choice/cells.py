@@ -10,7 +10,7 @@ from softmodes.cautions import model_cautions
 from softmodes.choice.judged_modes import leading_model
 from softmodes.choice.rows import OTHER_METRICS, Cell, ModelRow
 from softmodes.results.selection import Robot
-from softmodes.schema import FAILED, MetricStatus, Status
+from softmodes.schema import FAILED, MetricStatus, Setback, Status
 
 #: What a model's own dynamics cause, unlike a task's error.
 _OWN_FAULTS = (Status.no_such_mode, Status.not_converged, Status.unstable_equilibrium)
@@ -45,6 +45,8 @@ class JudgedCells:
         # No model is at fault where the reference has no orbit either, or may yet turn out to have none.
         is_due = (self._status[selection.is_reference] == Status.pending).any(axis=0)
         own_fault = np.isin(self._status, _OWN_FAULTS) & ~self._no_reference & ~is_due
+        self._setbacks = self._find_setbacks()
+        own_fault &= ~np.any(list(self._setbacks.values()), axis=0)
         self._lacking = own_fault & (self._status == Status.no_such_mode)
         self._fails = own_fault | (self.done & ~self.within)
         self._worst = {name: self[name] for name in ("shape_error", *(m.name for m in OTHER_METRICS))}
@@ -59,6 +61,21 @@ class JudgedCells:
         of_reference = self._status[self.selection.is_reference]
         has_failed = np.isin(of_reference, (*FAILED, Status.no_such_mode)).any(axis=0)
         return has_failed | (self["metric_status"] == MetricStatus.no_reference_orbit).any(axis=0)
+
+    def _find_setbacks(self) -> dict[Setback, np.ndarray]:
+        """Where (model, mode, energy) the solver gave up for a reason that says nothing of the model."""
+        failed = self._status == Status.not_converged
+        found = {setback: np.zeros_like(failed) for setback in Setback}
+        if failed.any():  # Texts are slow to read.
+            messages = self["message"][failed]
+            for setback, cells in found.items():
+                cells[failed] = [setback.explains(str(message)) for message in messages]
+        return found
+
+    def reference_setback(self) -> Setback | None:
+        """The first that the reference met in a judged cell."""
+        is_reference = self.selection.is_reference
+        return next((setback for setback, cells in self._setbacks.items() if cells[is_reference].any()), None)
 
     def cautions(self, model: int, label: str) -> dict[str, str]:
         def judged(name: str) -> np.ndarray:
@@ -124,6 +141,7 @@ class JudgedCells:
             "no_reference_orbit": self._no_reference,
             "error": self._status[model] == Status.error,
             "metric_error": self["metric_status"][model] == MetricStatus.error,
+            **{setback.name: cells[model] for setback, cells in self._setbacks.items()},
             "pending": missing,
         }
         cause, gaps = next((cause, gaps & missing) for cause, gaps in kinds.items() if (gaps & missing).any())

@@ -9,6 +9,7 @@ import numpy as np
 import xarray
 
 from softmodes.choice.extrapolation import Estimate, extrapolate
+from softmodes.choice.fixed_orders import FixedOrders
 from softmodes.errors import InputError
 from softmodes.results.completion import unfinished
 from softmodes.results.selection import Robot, Selection
@@ -38,6 +39,8 @@ class ReferenceCheck:
     source: str = ""
     rivals: tuple[str, ...] = ()
     is_significant: bool = False
+    #: Whether the reference gives some strains an order of their own.
+    has_orders: bool = False
 
     @property
     def is_checked(self) -> bool:
@@ -57,12 +60,15 @@ class ReferenceCheck:
             f"its linear frequency in {modes_text([self.mode])} is {percent(abs(self.error), 2)} "
             f"{side} the continuum's ({self.source})"
         )
+        advice = (
+            "Use a finer reference, in its `orders` too." if self.has_orders else "Use a finer reference."
+        )
         if not self.rivals:
-            return f"The reference, {reference}, has not converged: {off}. Use a finer reference."
+            return f"The reference, {reference}, has not converged: {off}. {advice}"
         verb = "are" if len(self.rivals) > 1 else "is"
         return (
             f"The reference, {reference}, is no better than the models that it judges: {off}, and "
-            f"{listed(self.rivals)} {verb} closer. Use a finer reference."
+            f"{listed(self.rivals)} {verb} closer. {advice}"
         )
 
 
@@ -86,13 +92,14 @@ class Convergence:
         columns = zip(
             names, self._kinds, selection.labels("theory"), selection.labels("strains"), strict=True
         )
-        # Only models of one theory share a limit.
+        self.fixed = FixedOrders(selection)
+        # Only models of one theory, and with the same fixed orders, share a limit.
         self._theories = []
         groups: dict[tuple[Any, ...], list[int]] = {}
         for index, (name, kind, theory, strains) in enumerate(columns):
             owner = name if kind == "custom" else ""  # A custom model's theory is its own.
             self._theories.append((owner, theory, strains))
-            groups.setdefault((name, kind, theory, strains), []).append(index)
+            groups.setdefault((name, kind, theory, strains, self.fixed.models[index]), []).append(index)
         #: The models of each family. Two of one name are told apart by their first model.
         self.families: dict[str, list[int]] = {}
         for (name, *_), members in groups.items():
@@ -174,7 +181,8 @@ class Convergence:
         closer = ~selection.is_reference & (np.abs(frequencies - limit) <= gap)
         rivals = tuple(selection.models[index] for index in np.flatnonzero(closer))
         is_significant = gap > max(2 * uncertainty, _NEGLIGIBLE * limit)
-        return ReferenceCheck(mode, limit, own / limit - 1, source, rivals, is_significant)
+        has_orders = bool(self.fixed.reference)
+        return ReferenceCheck(mode, limit, own / limit - 1, source, rivals, is_significant, has_orders)
 
     def _from_families(self, frequencies: np.ndarray) -> _Continuum | None:
         """The surest limit among the families of the reference's theory, if it settles the question."""
@@ -186,6 +194,7 @@ class Convergence:
             for name, estimate in self.estimates(frequencies).items()
             if math.isfinite(estimate.limit)
             and self._theories[self.families[name][0]] == self._theories[index]
+            and not self.fixed.models[self.families[name][0]]
         ]
         own = float(frequencies[index])
         if not usable or not math.isfinite(own):

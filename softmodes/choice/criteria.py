@@ -10,7 +10,7 @@ import numpy as np
 from softmodes.choice.judged_modes import near_modes
 from softmodes.errors import InputError, show
 from softmodes.results.selection import Robot, Selection, is_bare, read_modes
-from softmodes.specs.units import ENERGY, Measure, quantity
+from softmodes.specs.units import ENERGY, Measure, is_share, quantity
 
 #: Energies that agree this closely are one, so that "150 mJ" meets the label 0.15.
 _SAME = 1e-9
@@ -112,7 +112,7 @@ def _tolerance(selection: Selection, value: Any) -> tuple[float | None, bool]:
     unit = selection.units("frechet")
     if value is None:
         return None, False
-    if isinstance(value, str) and value.strip().endswith("%"):
+    if is_share(value):
         if unit != "m":
             raise InputError(
                 f"tolerance = {show(value)}: a percentage is of the rod's length, and this task space is no "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softmodes.choice.cells import JudgedCells
-from softmodes.choice.convergence import ReferenceCheck
+from softmodes.choice.convergence import Convergence, ReferenceCheck
 from softmodes.choice.judged_modes import JudgedMode
 from softmodes.choice.remedies import Remedies
 from softmodes.choice.rows import Cause, Diagnosis, ModelRow
@@ -23,14 +23,14 @@ _MUCH = 1.5
 def diagnose(
     cells: JudgedCells,
     rows: Sequence[ModelRow],
-    families: Sequence[Sequence[int]],
+    convergence: Convergence,
     modes: Sequence[JudgedMode],
     checks: Sequence[ReferenceCheck],
 ) -> None:
     """Fill in each row's `diagnosis`. `modes` and `checks` go with the judged modes."""
-    theories = Theories(cells.robot, modes)
+    theories = Theories(cells.robot, modes, convergence.fixed)
     is_trusted = _shows_resonances(cells) and all(check.is_sound for check in checks)
-    for members in families:
+    for members in convergence.families.values():
         family = sorted(
             (model for model in members if rows[model].verdict != "reference"), key=theories.order
         )
@@ -154,11 +154,11 @@ class _Case:
             found.strains = theories.across_plane(self.model)
         elif twins:
             found.strains = theories.added(self.model, twins[0])
-        elif floor > 0 and self.is_sound:
+        elif floor > 0 and self.is_sound and theories.refines_all(self.model):
             found.strains = self.lacking
         if found.strains:
             found.causes.append(Cause.missing_strain)
-        elif floor > 0 and self.is_doubtful and theories.is_same(self.model):
+        elif floor > 0 and self.is_doubtful and theories.reaches_continuum(self.model):
             found.causes.append(Cause.coarse_reference)
         if found.strains or Cause.coarse_reference in found.causes:
             found.floor = floor

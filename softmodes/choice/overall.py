@@ -39,6 +39,8 @@ class Overall:
         self.marks: set[str] = set()
         #: The least and the largest of the robots' tip amplitudes, in m.
         self.amplitudes = np.nan, np.nan
+        #: The values of `Decision.excess`, which say where those amplitudes lie beside the asked energy.
+        self.excesses: set[int] = set()
         #: Each model's largest Fréchet distance as a share of the tolerance, which may differ by robot.
         self._shares: np.ndarray = np.full(1, np.nan)
         #: Each model's row at the robot where its verdict is gravest.
@@ -56,6 +58,7 @@ class Overall:
             self._gravest[index] = max(self._gravest[index], row, key=_gravity)
             _worsen(worst, row)
         self.robots += 1
+        self.excesses.add(decision.excess)
         least, largest = self.amplitudes
         self.amplitudes = np.fmin(least, decision.amplitude), np.fmax(largest, decision.amplitude)
         shares = [row.frechet / (decision.tolerance or 1) for row in decision.rows]

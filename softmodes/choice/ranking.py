@@ -88,8 +88,7 @@ def decisions(selection: Selection, criteria: Criteria, convergence: Convergence
         decision.linear_modes = [linear_mode(robot, mode) for mode in decision.modes]
         decision.checks = convergence.check_reference(robot, decision.modes)
         if decision.cells and criteria.judges:
-            families = list(convergence.families.values())
-            diagnose(decision.cells, decision.rows, families, decision.linear_modes, decision.checks)
+            diagnose(decision.cells, decision.rows, convergence, decision.linear_modes, decision.checks)
         yield decision
 
 

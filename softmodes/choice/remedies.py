@@ -88,7 +88,8 @@ class Remedies:
         if Cause.coarse_reference in found.causes:
             return "a finer reference"
         if row.lacks_mode:
-            return _HIGHER if found.causes else ""
+            higher = f"{_HIGHER}, in `orders` too" if self.theories.has_orders(model) else _HIGHER
+            return higher if found.causes else ""
         if found.strains or (Cause.too_few_coordinates in found.causes and self.theories.is_same(model)):
             return self._converged(model)
         return ""
@@ -106,7 +107,7 @@ class Remedies:
         cells = self.cells
         theories = self.theories
         is_reference = cells.selection.is_reference
-        if not self.is_trusted or cells["is_resonant"][is_reference].any():
+        if not self.is_trusted or cells["is_resonant"][is_reference].any() or not theories.refines_all(model):
             return ""
         theory = theories.remedy(model, theories.lacking(model))
         own = theories.order(model)

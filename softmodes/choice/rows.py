@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from softmodes.metrics.declared import FRECHET, METRICS
+from softmodes.schema import Setback
 
 #: The metrics that are listed beside the errors, and decide nothing.
 OTHER_METRICS = tuple(metric for metric in METRICS if metric is not FRECHET)
@@ -16,7 +17,7 @@ class Cell:
     """The cell that rejects a model: the worst one at the lowest energy at which it fails.
 
     For an undecided model, it is the first cell without a result. `cause` is "frechet" or "frequency", with
-    the error as `value`, or the status of a missing cell. `tip_amplitude` is the reference's, in m.
+    the error as `value`, or a missing cell's status or setback. `tip_amplitude` is the reference's, in m.
     `resonance` is the harmonic and the mode that carries it. The reference's is None if it is not selected.
     """
 
@@ -40,6 +41,11 @@ class Cell:
     def is_missing(self) -> bool:
         """Whether the model has this mode, and the cell has no result."""
         return not self.is_measured and self.cause != "no_such_mode"
+
+    @property
+    def setback(self) -> Setback | None:
+        """What kept the solver from an orbit, if the model is not at fault."""
+        return Setback.__members__.get(self.cause)
 
     @property
     def has_resonance(self) -> bool:
@@ -122,6 +128,11 @@ class ModelRow:
     @property
     def is_rejected(self) -> bool:
         return self.verdict == "rejected"
+
+    @property
+    def setback(self) -> Setback | None:
+        """What leaves it undecided, if that is a limit of the solver."""
+        return self.deciding.setback if self.deciding and self.verdict == "undecided" else None
 
     @property
     def is_open(self) -> bool:

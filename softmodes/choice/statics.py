@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from softmodes.choice.strains import Theories
+from softmodes.errors import InputError
 from softmodes.results.selection import Robot
+from softmodes.specs.basis import SampledBasis
+from softmodes.specs.model import GVS, Polynomial, RodModel
 
-#: Fewer points along the rod do not give its length.
+#: Fewer points along the rod do not show its shape.
 _LEAST_POINTS = 8
 
 
@@ -33,8 +36,29 @@ def extension(robot: Robot, theories: Theories, model: int) -> float:
         or not _is_backbone(robot)
     ):
         return math.nan
-    backbones = robot["equilibrium_position"]
-    return _length(robot, backbones[selection.is_reference.argmax()]) - _length(robot, backbones[model])
+    try:
+        spec = selection.origin.reference_spec(robot.labels)
+    except InputError:
+        return math.nan
+    has_every_dof = selection.labels("dof")[: spec.dofs].tolist() == list(range(spec.dofs))
+    if not isinstance(spec, RodModel) or spec.label != selection.reference or not has_every_dof:
+        return math.nan
+    return change_of_length(spec, robot["equilibrium"][selection.is_reference.argmax()])
+
+
+def change_of_length(model: RodModel, q: np.ndarray) -> float:
+    """The integral of the model's stretch over the rod, in m, at the coordinates `q`."""
+    stretch = q[model.slices["stretch"]]
+    if not isinstance(model, Polynomial | GVS):
+        return float(stretch.sum())  # Each is a segment's own.
+    basis = model.basis if isinstance(model, GVS) else "legendre"
+    if isinstance(basis, SampledBasis):
+        return float(np.array(basis.series)[:, 0, : len(stretch)].mean(axis=0) @ stretch)
+    if basis == "piecewise-linear":
+        return float((stretch[:-1] + stretch[1:]).mean() / 2)
+    if basis == "chebyshev":
+        return float((stretch[::2] / (1 - np.arange(0, len(stretch), 2) ** 2)).sum())
+    return float(stretch[0])
 
 
 def axial_offsets(robot: Robot, extension: float) -> np.ndarray:
@@ -42,13 +66,7 @@ def axial_offsets(robot: Robot, extension: float) -> np.ndarray:
     backbone = robot["equilibrium_position"][robot.selection.is_reference.argmax()]
     if math.isnan(extension):
         return np.full_like(backbone, np.nan)
-    return np.abs(extension * backbone) / _length(robot, backbone)
-
-
-def _length(robot: Robot, backbone: np.ndarray) -> float:
-    """Of the line from the base through the points (s, component)."""
-    ordered = backbone[np.argsort(robot.selection.labels("s"))]
-    return float(np.linalg.norm(np.diff(ordered, axis=0, prepend=0), axis=1).sum())
+    return np.abs(extension * backbone) / (robot.length + extension)
 
 
 def _is_backbone(robot: Robot) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
+from softmodes.choice.fixed_orders import FixedOrders
 from softmodes.choice.judged_modes import JudgedMode
 from softmodes.errors import InputError
 from softmodes.results.selection import Robot
@@ -17,10 +18,11 @@ _FULL_KINDS = {"pcc": "pcs", "pcs": "pcs", "polynomial": "gvs", "gvs": "gvs"}
 class Theories:
     """The selected models' theories and the reference's, for one robot and its judged `modes`."""
 
-    def __init__(self, robot: Robot, modes: Sequence[JudgedMode]) -> None:
+    def __init__(self, robot: Robot, modes: Sequence[JudgedMode], fixed: FixedOrders) -> None:
         selection = robot.selection
         self.kinds: list[str] = selection.labels("kind").tolist()
         self._robot = robot
+        self._fixed = fixed
         self._orders: list[int] = selection.labels("order").tolist()
         self._names: list[str] = selection.labels("theory").tolist()
         self._strains = [set(strains.split()) for strains in selection.labels("strains")]
@@ -61,11 +63,25 @@ class Theories:
         lacking = self._reference[1] - self._strains[model]
         return tuple(strain for strain in self._relevant(model) if strain in lacking)
 
+    def has_orders(self, model: int) -> bool:
+        """Whether a strain that the judged motions can have keeps its own order as the model's grows."""
+        return any(strain in self._relevant(model) for strain, _ in self._fixed.models[model])
+
+    def refines_all(self, model: int) -> bool:
+        """Whether neither it nor the reference has such a strain, whose error no `order` would lower."""
+        is_fixed = any(strain in self._relevant(model) for strain, _ in self._fixed.reference)
+        return not is_fixed and not self.has_orders(model)
+
     def is_same(self, model: int) -> bool:
-        """Whether the model would become the reference's continuum at infinite order."""
+        """Whether the model and the reference would become one at infinite order."""
+        return self.reaches_continuum(model) and self.refines_all(model)
+
+    def reaches_continuum(self, model: int) -> bool:
+        """Whether the model would become the continuum of the reference's theory at infinite order."""
         theory, strains = self._reference
         differing = (strains ^ self._strains[model]) & set(self._relevant(model))
-        return self.is_rod(model) and self._names[model] == theory and not differing
+        has_theory = self.is_rod(model) and self._names[model] == theory and not differing
+        return has_theory and not self.has_orders(model)
 
     def across_plane(self, model: int) -> tuple[str, ...]:
         """The lacking bend out of the model's plane, if the reference has it."""
@@ -78,8 +94,7 @@ class Theories:
             other
             for other, other_kind in enumerate(self.kinds)
             if _division(other_kind) == _division(kind)
-            and self._orders[other] == self._orders[model]
-            and self._strains[other] > self._strains[model]
+            and self._counts(other).items() > self._counts(model).items()
             and self.added(model, other)
         ]
         return sorted(twins, key=lambda other: len(self._strains[other]))
@@ -107,6 +122,10 @@ class Theories:
             listed = ", ".join(f'"{strain}"' for strain in STRAINS if strain in needed)
             keys.append(f"strains = [{listed}]")
         return ", ".join(keys)
+
+    def _counts(self, model: int) -> dict[str, int]:
+        """The order of each of its strains."""
+        return dict.fromkeys(self._strains[model], self._orders[model]) | dict(self._fixed.models[model])
 
     def _relevant(self, model: int) -> Sequence[str]:
         """A planar model needs no other strains for a motion that stays in its plane."""

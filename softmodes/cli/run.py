@@ -45,9 +45,10 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.cluster is None and arguments.scheduler is None and not arguments.dry_run:
         start_template()
 
+    from softmodes.store.creation import stored_source
     from softmodes.study import read_study
 
-    study = read_study(arguments.study)
+    study = read_study(arguments.study, lambda: stored_source(arguments.output))
     scripts = read_scripts(arguments)
     if arguments.dry_run:
         return dry_run(study, arguments, scripts, ["worker"])

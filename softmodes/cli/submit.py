@@ -14,10 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from softmodes.jobs.submitting import submit
+    from softmodes.store.creation import stored_source
     from softmodes.store.reader import Store
     from softmodes.study import read_study
 
-    study = read_study(arguments.study)
+    study = read_study(arguments.study, lambda: stored_source(arguments.output))
     scripts = read_scripts(arguments)
     assert scripts is not None
     if arguments.dry_run:

@@ -5,6 +5,7 @@ import math
 from softmodes.choice.criteria import Criteria
 from softmodes.choice.ranking import Decision
 from softmodes.choice.rows import ModelRow
+from softmodes.report.reasons import WAYS_ON, setback_text
 from softmodes.results.selection import Selection
 from softmodes.results.wording import energy_text, listed, modes_text
 from softmodes.schema import ModeClass
@@ -24,6 +25,11 @@ def cautions(decision: Decision) -> dict[str, str]:
         found["beyond"] = f"{asked} is beyond the highest computed energy, {judged}. Extend the study to it."
     if gaps := [row.model for row in decision.rows if _might_hold(decision, row)]:
         found["missing"] = f"Missing cells rule out {listed(gaps)}, which might hold with them."
+    if len(selection) > 1:  # A single robot's rows say this themselves.
+        for row in decision.rows:
+            if row.setback:
+                text = f"A model is undecided: {setback_text(selection, row)}. {WAYS_ON[row.setback]}"
+                found.setdefault(row.setback.name, text)
     if (
         selection.units("frechet") == "m"
         and decision.tolerance
@@ -77,6 +83,6 @@ def _might_hold(decision: Decision, row: ModelRow) -> bool:
     """Whether nothing but its own failed cells speaks against a model."""
     most_frechet, most_frequency = decision.limits
     is_off = row.frechet > most_frechet or row.frequency_error > most_frequency
-    if is_off or row.lacks_mode or row.at_rate == "unstable" or row.deciding is None:
+    if is_off or row.lacks_mode or row.at_rate == "unstable" or row.deciding is None or row.setback:
         return False
     return row.deciding.is_missing and row.deciding.cause not in ("pending", "no_reference_orbit")

@@ -14,6 +14,7 @@ from softmodes.results.wording import (
     number,
     percent,
 )
+from softmodes.schema import Setback
 
 CAUSES = {
     Cause.reference_resonance: "a resonance of the reference",
@@ -30,6 +31,15 @@ _MISSING = {
     "error": "failed with an error",
     "no_reference_orbit": "has no orbit of the reference",
     "metric_error": "failed in its metrics",
+    Setback.budget.name: "ran out of the solver's budget",
+    Setback.rounding.name: "is lost in rounding",
+    Setback.stiffness.name: "is too stiff for shooting",
+}
+#: A store belongs to one study, so each of these needs a new one.
+WAYS_ON = {
+    Setback.budget: "Raise the solver's `budget`. For a study, run it into a new store with --reuse.",
+    Setback.rounding: "Leave out so low an energy. For a study, run it into a new store with --reuse.",
+    Setback.stiffness: 'Use method = "backbone". For a study, run it into a new store.',
 }
 
 
@@ -91,6 +101,14 @@ def _failure(selection: Selection, row: ModelRow, cell: Cell) -> str:
     return text
 
 
+def setback_text(selection: Selection, row: ModelRow) -> str:
+    """Such as "mode 1 of pcc-3 at 0.7 J ran out of the solver's budget"."""
+    cell = row.deciding
+    assert cell
+    place = f"{modes_text([cell.mode])} of {row.model} at {energy_text(selection, cell.energy)}"
+    return f"{place} {_MISSING[cell.cause]}"
+
+
 def _error(selection: Selection, cell: Cell, value: float) -> str:
     return percent(value) if cell.cause == "frequency" else distance(value, selection.units("frechet"))
 
@@ -127,6 +145,8 @@ def cause_text(selection: Selection, row: ModelRow) -> str:
 
 def advice(row: ModelRow) -> str:
     """A sentence on what to try, or nothing."""
+    if row.setback:
+        return WAYS_ON[row.setback]
     found = row.diagnosis
     options = [f"{found.instead}, which holds"] if found.instead else []
     if found.remedy:

@@ -11,6 +11,7 @@ from softmodes.results.summary import Summary
 from softmodes.results.wording import counted, distance
 from softmodes.store.reader import Store
 from softmodes.study import Study
+from softmodes.tasks.recipe import NO_ENERGY_ADVICE
 
 _SHOWN_CAUSES = 5
 
@@ -38,8 +39,10 @@ def failures(summary: Summary) -> list[str]:
     if not summary.failures:
         return []
     lines = [f"Failed cells: {summary.failures:,}. `message` holds each cause."]
-    if summary.cells["error"] or summary.metric_cells["error"]:
+    if summary.cells["error"] > summary.without_energy or summary.metric_cells["error"]:
         lines[0] += " --retry-failed tries again, which helps if memory or a walltime ran out."
+    if summary.without_energy:
+        lines[0] += f" {NO_ENERGY_ADVICE}"
     causes = [(count, kind, example) for (kind, _), (count, example) in summary.causes.items()]
     causes.sort(key=itemgetter(0), reverse=True)
     for count, kind, example in causes[:_SHOWN_CAUSES]:

@@ -46,10 +46,15 @@ def headline(selection: Selection, overall: Overall, choices: Counter[str | None
 
 
 def _amplitudes(overall: Overall) -> str:
-    if math.isnan(overall.amplitudes[0]) or overall.outcome is Open.pending:
+    """Those at the highest energies that were judged. None is known at an energy beyond the results."""
+    if math.isnan(overall.amplitudes[0]) or overall.outcome is Open.pending or -1 in overall.excesses:
         return ""
     least, largest = (distance(amplitude, "m") for amplitude in overall.amplitudes)
-    return f" (tip amplitude {largest})" if least == largest else f" (tip amplitudes {least} to {largest})"
+    text = f"tip amplitude {largest}" if least == largest else f"tip amplitudes {least} to {largest}"
+    # The scope names the judged energy itself, unless that differs from robot to robot.
+    if overall.criteria.in_joules and 1 in overall.excesses:
+        return f" (judged up to the next computed energy, with {text})"
+    return f" ({text})"
 
 
 def standing(overall: Overall, model: int) -> str:

@@ -14,9 +14,10 @@ from softmodes.choice.ranking import Decision, decisions
 from softmodes.report import doubts
 from softmodes.results.completion import unfinished
 from softmodes.results.notices import CautionCases, notices
-from softmodes.results.selection import Chunk, Robot, Selection
+from softmodes.results.selection import Chunk, Robot, Selection, lacks_energy
 from softmodes.results.wording import counted, robot_text
 from softmodes.schema import FAILED, MetricStatus, Status
+from softmodes.tasks.recipe import NO_ENERGY_ADVICE
 
 #: How the kinds of `notices` begin that are no warnings.
 _THEORY = "other theory"
@@ -32,7 +33,7 @@ class Tally:
         self.overall = Overall(Criteria(()))
         #: It is read first, so that a run which ends meanwhile leaves no gap unexplained.
         self.unfinished = unfinished(selection)
-        self._failed = self._errors = 0
+        self._failed = self._errors = self._without_energy = 0
         #: For each kind of caution, the first robot's words and the count of robots.
         self._cautions: dict[str, str] = {}
         self._cautioned: Counter[str] = Counter()
@@ -53,7 +54,9 @@ class Tally:
 
     def count_cells(self, part: Robot | Chunk) -> None:
         has_error = (part["status"] == Status.error) | (part["metric_status"] == MetricStatus.error)
-        self._errors += int(has_error.sum())
+        errors = has_error.sum(axis=(-3, -2, -1))
+        self._without_energy += int((errors * lacks_energy(part)).sum())
+        self._errors += int((errors * ~lacks_energy(part)).sum())
         self._failed += int((has_error | np.isin(part["status"], FAILED)).sum())
 
     @cached_property
@@ -98,10 +101,12 @@ class Tally:
         """What the results lack, over all modes and energies."""
         lines = [self.unfinished] if self.unfinished else []
         if self._failed:
-            retry = " `softmodes run --retry-failed` tries again." if self._errors else ""
-            lines.append(
-                f"{counted(self._failed, 'cell')} failed. The store keeps each one's message.{retry}"
-            )
+            text = f"{counted(self._failed, 'cell')} failed. The store keeps each one's message."
+            if self._errors:
+                text += " `softmodes run --retry-failed` tries again."
+            if self._without_energy:
+                text += f" {NO_ENERGY_ADVICE}"
+            lines.append(text)
         if unknown := unknown_caution(self.selection.origin.lacking):
             lines.append(unknown)
         return lines

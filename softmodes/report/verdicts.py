@@ -8,8 +8,8 @@ from softmodes.choice.judged_modes import NEAR, JudgedMode
 from softmodes.choice.ranking import Decision, Open, open_rivals
 from softmodes.choice.rows import OTHER_METRICS, ModelRow
 from softmodes.report.error_table import ERROR_COLUMNS, error_cells, starred
-from softmodes.report.reasons import rate_text
-from softmodes.results.selection import Selection
+from softmodes.report.reasons import WAYS_ON, rate_text, setback_text
+from softmodes.results.selection import Selection, lacks_energy
 from softmodes.results.wording import (
     counted,
     distance,
@@ -22,6 +22,7 @@ from softmodes.results.wording import (
     percent,
 )
 from softmodes.schema import MetricStatus, Status
+from softmodes.tasks.recipe import NO_ENERGY_ADVICE
 
 NO_REFERENCE = "There is no reference, so there are no errors to choose by. Add a [reference] to the study."
 COLUMNS = (*ERROR_COLUMNS, *(metric.name for metric in OTHER_METRICS), "call", "cond(M)", "scaled", "top")
@@ -118,6 +119,9 @@ def obstacle(decision: Decision) -> str:
         if (cell := row.deciding) and cell.cause == "no_reference_orbit":
             place = f"{modes_text([cell.mode])} at {energy_text(selection, cell.energy)}"
             return f"{reference} has no orbit in {place}"
+    for row in rivals:
+        if row.setback:
+            return setback_text(selection, row)
     if unknown := [row.model for row in rivals if not row.deciding]:
         return f"the least stable rate of {listed(unknown, 4)} is unknown"
     if rivals:
@@ -126,13 +130,20 @@ def obstacle(decision: Decision) -> str:
 
 
 def _way_on(decision: Decision) -> str:
-    """What to do where the reference has no orbit."""
+    """What to do where the reference has no orbit, or the solver met a setback."""
     robot = decision.robot
-    rows = [row for row in decision.rows if row.deciding and row.deciding.cause == "no_reference_orbit"]
-    if not rows or decision.outcome is Open.pending:
+    if decision.outcome is Open.pending or decision.cells is None:
         return ""
+    rows = [row for row in decision.rows if row.deciding and row.deciding.cause == "no_reference_orbit"]
+    if not rows:
+        rivals = open_rivals(decision.rows, decision.best, by_frequency=decision.criteria.tolerance is None)
+        return next((f" {WAYS_ON[row.setback]}" for row in rivals if row.setback), "")
     if Status.error in robot["status"][robot.selection.is_reference]:
+        if lacks_energy(robot):
+            return f" {NO_ENERGY_ADVICE}"
         return " Its task failed with an error: --retry-failed tries again."
+    if setback := decision.cells.reference_setback():
+        return f" {WAYS_ON[setback]}"
     if reach := [row.holds_to for row in rows if row.holds_to > 0]:
         return f" Judge below that, with --energy-max {max(reach):.12g}, or use another reference."
     return " The reference's `message` says why."

@@ -250,6 +250,11 @@ class Robot:
         return 1.0 if self.selection.units("energy") == "J" else float(self["energy_scale"])
 
 
+def lacks_energy(part: Robot | Chunk) -> np.ndarray:
+    """For the robot, or each of the chunk's, whether `amplitude_max` gave it no energy."""
+    return np.isnan(part["energy_scale"]) & ("energy_scale" in part.selection)
+
+
 def read_modes(selection: Selection, modes: Any) -> tuple[int, ...]:
     """Mode numbers from one, a list, or "1,2". The default is mode 1, or all of a selection without it."""
     if modes is None:

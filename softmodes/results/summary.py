@@ -14,6 +14,7 @@ from softmodes.results.notices import CautionCases
 from softmodes.schema import FAILED, MetricStatus, Status
 from softmodes.store.reader import Store
 from softmodes.tasks import TRACES
+from softmodes.tasks.recipe import NoEnergy
 
 _MAX_CAUSES = 100
 _ERRORS = ("frechet_max", "shape_error", "frequency_error")
@@ -32,6 +33,8 @@ class Summary:
     metric_cells: Counter[str] = field(default_factory=Counter)
     #: The cases of each caution whose variable the store has.
     cautions: CautionCases = field(default_factory=CautionCases)
+    #: The cells with an `error` whose robot has `NoEnergy`.
+    without_energy: int = 0
     traces: int = 0
     failed_traces: int = 0
     causes: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)
@@ -56,6 +59,8 @@ def summarize(store: Store) -> Summary:
     held = [name for name in wanted if name in study.variables]
     for block, (points, data) in enumerate(store.blocks(held)):
         summary.cells.update({status.name: int((data["status"] == status).sum()) for status in Status})
+        lacking = [isinstance(study.top_energies.get(point), NoEnergy) for point in points]
+        summary.without_energy += int((data["status"][lacking] == Status.error).sum())
         summary.cautions.add(data, range(1, study.count + 1), partial(_place, store, points))
         for status in FAILED:
             _add_causes(summary, store, block, data["status"] == status, "message", status.name)

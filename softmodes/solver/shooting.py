@@ -15,6 +15,7 @@ import numpy as np
 from softmodes.motion.flow import Flow, FlowError
 from softmodes.motion.linear import LinearModes
 from softmodes.records import Orbit
+from softmodes.schema import LOST_IN_ROUNDING, Setback
 from softmodes.solver.series_fit import Fitter
 from softmodes.system import System, at_rest
 
@@ -79,14 +80,14 @@ class Shooting:
         self._stall = self._trouble = ""
         if flow.is_too_stiff(self._fitter.share * math.exp(x[-1])):
             ratio = flow.omega.max() / modes.omega[index]
-            self._give_up(f"the model is too stiff to integrate, with a mode {ratio:.3g} times as fast")
+            self._give_up(f"{Setback.stiffness}, with a mode {ratio:.3g} times as fast")
 
     def orbit(self, energy: float) -> tuple[Orbit | None, str]:
         """The orbit at one of `energies`, or None and the reason."""
         while energy not in self._points and energy not in self._hidden and not self._stall:
             self._advance(self._ahead.pop())
         if energy in self._hidden:
-            return None, "shooting loses so small a motion in rounding. Ask for more energy"
+            return None, LOST_IN_ROUNDING
         point = self._points.get(energy)
         if point is None:
             return None, self._stall
@@ -117,9 +118,7 @@ class Shooting:
                 if step < SMALLEST_STEP * self._last.energy:
                     break
         else:
-            self._trouble = (
-                f"it used up its budget of {attempts} corrections, which the solver's budget raises"
-            )
+            self._trouble = f"it {Setback.budget} of {attempts} corrections, which the solver's budget raises"
         if self.flow.noise(goal) > _MOST_NOISE:
             # That says nothing against the higher energies.
             self._hidden.add(goal)

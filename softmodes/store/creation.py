@@ -27,6 +27,7 @@ from softmodes.store.layout import Layout
 from softmodes.store.mending import mend_frame
 from softmodes.store.reader import Store
 from softmodes.study import Study
+from softmodes.study.source import Source
 
 _PACKAGES = ("numpy", "scipy", "numba", "distributed", "xarray", "zarr")
 
@@ -46,6 +47,14 @@ def existing_store(path: Path, study: Study) -> Store | None:
         raise DamageError(path, faults)
     check_same_study(path, store.study, study)
     return store
+
+
+def stored_source(path: Path) -> Source | None:
+    """What the study of the store at `path` was made from, if there is a store that can be read."""
+    try:
+        return Store(path).study.source
+    except InputError:
+        return None
 
 
 def ensure_store(path: Path, study: Study, mend: bool = False) -> Store:

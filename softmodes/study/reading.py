@@ -1,8 +1,9 @@
 """Read a study file, and refuse it whole if any part is wrong."""
 
+import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,13 +35,16 @@ MAX_VALUES_PER_ROBOT = 100_000_000
 _TABLES = ("robot", "materials", "models", "reference", "modes", "metrics", "solver", "sweep", "tasks")
 _SCALED_ENERGY = Measure("1", 'number, since energy_unit = "EI/L"')
 _SHARE_OF_TOP = Measure("1", 'share of the top energy, such as "10%", since there is an amplitude_max')
+_TOP_ENERGIES = "top energies"
 _MODES_KEYS = ("count", "energies", "energy_max", "amplitude_max", "energy_step", "energy_unit")
 
 
-def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Study:
+def read_study(
+    study: str | os.PathLike[str] | Mapping[str, Any], resumed: Callable[[], Source | None] = lambda: None
+) -> Study:
     """The study in a TOML file, in a dict of its tables, or the example of that name.
 
-    Custom factories and bases are run.
+    Custom factories and bases are run. `resumed` gives the source in the store that the study is to go on in.
     """
     forget_modules()
     name = "study" if isinstance(study, Mapping) else os.fspath(study)
@@ -50,6 +54,8 @@ def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Study:
         _check_size(parsed)
         check_robots(parsed.robots, name)
         check_damping(parsed.robots, parsed.labels["kind"].tolist())
+        if parsed.amplitude_max:
+            _recall_top_energies(source, resumed())
         parsed = _with_top_energies(parsed)
         parsed.coordinates  # noqa: B018 - builds, and so checks, every robot
     parsed.source.facts[DOUBTS] = doubts
@@ -103,13 +109,21 @@ def _parse(source: Source) -> Study:
     return replace(study, variables=asked_variables(study))
 
 
+def _recall_top_energies(source: Source, stored: Source | None) -> None:
+    """Take them from a `stored` source that is the same in all else."""
+    if stored is None or (stored.text, stored.files) != (source.text, source.files):
+        return
+    if all(json.dumps(fact) == json.dumps(stored.facts.get(key)) for key, fact in source.facts.items()):
+        source.facts[_TOP_ENERGIES] = stored.facts[_TOP_ENERGIES]
+
+
 def _with_top_energies(study: Study) -> Study:
     """They are facts, so a store never solves for them again."""
     amplitude = study.amplitude_max
     if amplitude is None or study.reference is None:
         return study
     reference = study.entries[study.reference]
-    found = study.source.fact("top energies", lambda: find_top_energies(study.robots, reference, amplitude))
+    found = study.source.fact(_TOP_ENERGIES, lambda: find_top_energies(study.robots, reference, amplitude))
     tops = [top if isinstance(top, float) else NoEnergy(*top) for top in found]
     return replace(study, top_energies=dict(enumerate(tops)))
 

@@ -15,6 +15,12 @@ from softmodes.specs.settings import MetricSettings, SolverSettings
 
 #: The unit of energy in a study with `amplitude_max`: each robot's own top energy.
 TOP_ENERGY = "E_max"
+#: A store's energies are among its labels, so no retry can give a robot one.
+NO_ENERGY_ADVICE = (
+    "Where amplitude_max gave a robot no energy, mend the cause and run into a new store with --reuse."
+)
+#: Energies in `TOP_ENERGY` keep this many bits. Decimal digits would put short products on a tie.
+_BITS = 32
 
 
 class NoEnergy(NamedTuple):
@@ -75,10 +81,18 @@ class Recipe:
             return math.nan if isinstance(top, NoEnergy) else top
         return 1.0 if self.energy_unit == "J" else bending_energy(robot)
 
+    def _joules(self, point: int, robot: Rod) -> np.ndarray:
+        joules = self.energies * self.energy_scale(point, robot)
+        if self.energy_unit != TOP_ENERGY:
+            return joules
+        # One amplitude must be one energy, whatever its share of the top, or its orbit could not be reused.
+        fractions, exponents = np.frexp(joules)
+        return np.ldexp(np.round(np.ldexp(fractions, _BITS)), exponents - _BITS)
+
     def robot_requests(self, point: int, robot: Rod) -> dict[tuple[int, int], BranchRequest]:
         """The request of each (model, mode) for the robot at this point."""
         models = [entry.build(robot) for entry in self.entries]
-        joules = tuple((self.energies * self.energy_scale(point, robot)).tolist())
+        joules = tuple(self._joules(point, robot).tolist())
         reference = None if self.reference is None else models[self.reference]
         requests = {}
         for index, model in enumerate(models):

@@ -29,7 +29,18 @@ def test_a_cantilevers_energy_is_that_of_its_modal_stiffness():
     model = sm.Polynomial(arm(gravity=0), 8, theory="euler-bernoulli")
     energy = energy_at_amplitude(model, "5 cm")
     assert energy == pytest.approx(stiffness * 0.05**2 / 2, rel=1e-6)
-    assert energy == float(f"{energy:.7g}") == energy_at_amplitude(model, "12.5%")
+    assert energy == energy_at_amplitude(model, "12.5%")
+    assert energy / 0.05**2 == pytest.approx(float(f"{energy / 0.05**2:.7g}"), rel=1e-14)
+
+
+@pytest.mark.parametrize(("amplitude", "step"), [("4%", "6.25%"), ("10%", "1%"), ("1%", "100%")])
+def test_equal_amplitudes_have_equal_energies(tmp_path, amplitude, step):
+    text = STUDY.replace("[0.2, 0.4]", "[0.2, 0.2345678, 0.31, 0.4]")
+    old = read_study(write(tmp_path, text))
+    new = read_study(write(tmp_path, text.replace('"2%"', f'"{amplitude}"').replace('"25%"', f'"{step}"')))
+    for point in range(4):
+        was, now = (set(study.requests(point)[0, 1].energies) for study in (old, new))
+        assert len(was & now) == min(4, len(now))
 
 
 def oscillator(**keys):
@@ -82,7 +93,21 @@ def test_a_sweep_runs_verifies_resumes_and_is_reused(tmp_path, dask_client, comm
     sm.run(longer, tmp_path / "longer.zarr", dask_client, reuse=store)
     assert "Reused 16 orbits, and computed 8." in capsys.readouterr().err
 
+    def headline(energy):
+        return command("rank", store, "--tolerance", "5%", "--energy-max", energy)[1].splitlines()[0]
+
+    assert "(tip amplitudes 4 mm to 8 mm)" in headline("1 E_max").replace(".00", "")
+    assert "next computed energy" in headline("1e-9 J")
+    assert "amplitude" not in headline("1 J") + headline("2 E_max")
+
+    # Going on solves for no energy again.
+    monkeypatch.delattr(amplitudes, "energy_at_amplitude")
+    assert sm.run(study, store, dask_client).load().equals(dataset)
+    assert command("run", study, "-o", store, "--scheduler", dask_client.scheduler.address)[0] == 0
+    monkeypatch.undo()
+
     # A machine that rounds the other way continues with the store's energies.
+    study.write_text(f"{STUDY}# With this, they are solved for again.")
     monkeypatch.setattr(amplitudes, "energy_at_amplitude", lambda *given: 1.01 * energy_at_amplitude(*given))
     for segment in (store / "orbits").glob("*.seg"):
         segment.unlink()
@@ -111,7 +136,9 @@ def test_a_stored_study_solves_nothing_and_a_long_wait_is_explained(tmp_path, mo
     assert "2 of 3" in capsys.readouterr().err
     monkeypatch.delattr(amplitudes, "energy_at_amplitude")
     assert restore_study(json.loads(json.dumps(study.source.record()))).requests(1) == study.requests(1)
-    assert study.recipe_for([1]).top_energies == {1: study.requests(1)[0, 1].energies[-1]}
+    assert study.recipe_for([1]).top_energies == {
+        1: pytest.approx(study.requests(1)[0, 1].energies[-1], 1e-9)
+    }
 
 
 def test_a_custom_reference_that_fails_for_one_robot_says_so_there(tmp_path):
@@ -128,3 +155,26 @@ def make(robot, order):
     assert short == pytest.approx(2 * (0.02 * 0.2) ** 2)
     assert "amplitude_max" in long.message
     assert "too long" in long.message
+
+
+def test_a_reference_that_failed_once_gets_advice_that_works(tmp_path, dask_client, command):
+    factory = f"""
+import os
+import softmodes as sm
+def make(robot, order):
+    assert robot.length < 0.3 or os.path.exists({str(tmp_path / "mounted")!r})
+    return sm.CustomModel(1, lambda q: 2 * q[0] ** 2, [0], position=lambda q, s: [s * q[0], s])
+"""
+    write(tmp_path, factory, "ours.py")
+    text = STUDY.replace('"polynomial", order = 3', '"custom", order = 1, factory = "ours.py:make"')
+    study, store = write(tmp_path, text.replace('"25%"', '"100%"')), tmp_path / "out.zarr"
+    texts = [
+        command("run", study, "-o", store, "--scheduler", dask_client.scheduler.address)[1],
+        command("rank", store, "--tolerance", "2%")[1],
+        sm.open(store).softmodes.rank("2%").summary.sel(length=0.4).item(),
+    ]
+    for text in texts:
+        assert "new store with --reuse" in text
+        assert "--retry-failed" not in text
+    (tmp_path / "mounted").touch()
+    assert (sm.run(study, tmp_path / "new.zarr", dask_client, reuse=store).status == 1).all()

@@ -10,6 +10,7 @@ import numpy as np
 
 from softmodes.motion.linear import LinearModes
 from softmodes.records import Orbit
+from softmodes.schema import LOST_IN_ROUNDING
 from softmodes.solver.backbone.continuation import Continuation
 from softmodes.solver.backbone.harmonic_balance import FIRST_STAGE, Balance
 from softmodes.solver.backbone.search import COARSE, Candidate, Search
@@ -39,7 +40,6 @@ _MILD = 0.6
 _WILD_ENERGY, _WILD_RESIDUAL = 100, 10
 #: A search hardly ever finds a wild orbit, so it gets only this share of the budget to find its first.
 _WILD_SHARE = 5e-4
-LOST_IN_ROUNDING = "so small a motion is lost in rounding. Ask for more energy"
 FAR_BEYOND = "this energy is far beyond the mode, whose motion would be nothing like a harmonic one"
 TOO_JERKY = f"{TOP_HARMONIC} harmonics cannot hold so jerky a motion"
 
