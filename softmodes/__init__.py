@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from softmodes.api.accessor import open
     from softmodes.api.direct import compare, modes, trace
     from softmodes.api.dynamics import dynamics
+    from softmodes.api.forced import response
     from softmodes.api.linear import linear_modes
     from softmodes.api.saving import load, save
     from softmodes.api.studies import run
@@ -37,6 +38,7 @@ _HOMES = {
     "compare": "api.direct",
     "trace": "api.direct",
     "dynamics": "api.dynamics",
+    "response": "api.forced",
     "frechet": "metrics.frechet",
     "save": "api.saving",
     "load": "api.saving",

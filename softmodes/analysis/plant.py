@@ -37,7 +37,7 @@ def _resolved(prepared: Prepared) -> Prepared:
     """The coarsest quadrature whose forces a finer one confirms in large motions, or else the finest."""
     if prepared.system.refined() is prepared.system:
         return prepared
-    state = _large_motions(prepared)
+    state = large_motions(prepared)
     for _ in range(MAX_REFINEMENTS):
         if quadrature_error(prepared, state) <= RESIDUAL_BOUND:
             break
@@ -55,7 +55,7 @@ def quadrature_error(prepared: Prepared, state: np.ndarray) -> float:
     return float(change.max() / size.max())
 
 
-def _large_motions(prepared: Prepared) -> np.ndarray:
+def large_motions(prepared: Prepared) -> np.ndarray:
     """Fixed states (3, n, LANES) that mix all linear modes, with most of their energy in the lowest."""
     system = prepared.system
     modes = prepared.modes

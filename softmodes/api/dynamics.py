@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import xarray
 from numpy.typing import ArrayLike
 
 from softmodes.analysis.plant import prepare_plant
@@ -194,6 +195,26 @@ class Dynamics:
         q = self._plant.rest if q is None else q
         both = self._each(derivatives, q=q, v=np.zeros(dofs) if v is None else v, u=u)
         return both[..., : 2 * dofs].copy(), both[..., 2 * dofs :].copy()
+
+    def simulate(
+        self,
+        times: ArrayLike,
+        q0: ArrayLike | None = None,
+        v0: ArrayLike | None = None,
+        inputs: Inputs | Callable[[float, np.ndarray, np.ndarray], Any] = None,
+        *,
+        tolerance: float = 1e-6,
+        s: ArrayLike | None = None,
+    ) -> xarray.Dataset:
+        """The motion at increasing `times` (s), from q0 and v0 at the first; by default from rest.
+
+        `inputs` are constant (m,), linear between rows (len(times), m), or a function of (t, q, v) with no
+        memory. A step errs by at most `tolerance` times the motion's size. If the motion cannot go on, later
+        values are NaN, and `attrs["ending"]` and "message" say why.
+        """
+        from softmodes.api.simulation import simulate
+
+        return simulate(self, times, q0, v0, inputs, tolerance, s)
 
     def _each(self, function: Callable[..., np.ndarray], turns: bool = False, **given: Any) -> np.ndarray:
         """A plant's `function` of a batch, which starts with q. If it `turns`, it has rotations in it."""

@@ -93,6 +93,10 @@ class Plant(Protocol):
         """(m, len(s), 6, n): linear and then angular velocity, in the base frame's axes."""
         ...
 
+    def tracks(self, q: np.ndarray, v: np.ndarray, s: tuple[float, ...]) -> np.ndarray:
+        """The backbone's positions and velocities, (2, m, len(s), 3)."""
+        ...
+
     def fault(self, q: np.ndarray) -> str:
         """Why the model cannot take one of q (m, n), as a clause; empty if it knows no reason."""
         ...

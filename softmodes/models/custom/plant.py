@@ -65,6 +65,10 @@ class CustomPlant:
         linear = self.system.position_slopes(q, np.array(s))
         return np.concatenate([linear, np.full_like(linear, np.nan)], axis=2)
 
+    def tracks(self, q: np.ndarray, v: np.ndarray, s: tuple[float, ...]) -> np.ndarray:
+        velocities = np.einsum("msij,mj->msi", self.system.position_slopes(q, np.array(s)), v)
+        return np.stack([self.poses(q, s)[..., 3], velocities])
+
     def fault(self, q: np.ndarray) -> str:
         return ""
 

@@ -112,6 +112,9 @@ class RodPlant:
             jacobians[rows] = twists.reshape(-1, dofs, len(s), 6).transpose(0, 2, 3, 1)
         return jacobians
 
+    def tracks(self, q: np.ndarray, v: np.ndarray, s: tuple[float, ...]) -> np.ndarray:
+        return self._moving_poses([q, v], s)[..., 3]
+
     def fault(self, q: np.ndarray) -> str:
         return self.system.fault(q.T)
 

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from softmodes.choice.criteria import read_criteria
 from softmodes.errors import InputError, show
 from softmodes.report.colours import look_alone, looks
-from softmodes.report.figures import accuracy, against_energy, backbones, choice_map
+from softmodes.report.figures import accuracy, against_energy, backbones, choice_map, motions
 from softmodes.report.figures.folds import trace_figure
+from softmodes.report.figures.responses import response_figure
 from softmodes.report.scene import find_scene
 from softmodes.results.orbits import read_vector, robot_traces
 from softmodes.results.selection import Selection, read_modes
@@ -41,8 +42,11 @@ class Plots:
     ) -> Figure:
         """Stroboscopic backbones in `modes` (default: the first three) at `energy` (default: the highest).
 
-        `phases` are shares of each model's own period. A store's custom models need `run_code`.
+        `phases` are shares of each model's own period. A store's custom models need `run_code`. On a motion
+        from `simulate` or `orbit`, they are shares of its duration.
         """
+        if motions.is_motion(self._dataset):
+            return motions.strobe_figure(self._dataset, read_vector("phases", phases), ax)
         selection = Selection(self._dataset)
         numbers = selection.modes[:3] if modes is None else read_modes(selection, modes)
         robot = selection.robot()
@@ -129,6 +133,14 @@ class Plots:
         styles = looks(selection)
         return trace_figure([(trace, styles[model]) for model, trace in traces.items()], notes, ax)
 
+    def response(self, others: Any = (), *, backbone: Any = True, ax: Any = None) -> Figure:
+        """A dataset from `softmodes.response` and a list of `others`, over the model's undamped modes.
+
+        `backbone` may be False, or a dataset of modes or of a trace to draw instead.
+        """
+        more = list(others) if isinstance(others, list | tuple) else [others]
+        return response_figure([self._dataset, *more], backbone, ax)
+
     def animation(
         self,
         *,
@@ -142,10 +154,13 @@ class Plots:
         """The models swinging together on one clock, for `periods` of the reference with `frames` in each.
 
         Keep it with `.save("swing.gif")`, or show it in a notebook with `HTML(animation.to_jshtml())`.
+        A motion from `simulate` or `orbit` is shown whole, in at most `periods` times `frames` frames.
         """
-        selection = Selection(self._dataset)
         frames = count("frames", frames, 1000)
         if not 1 <= np.round(quantity("periods", periods, Measure("1", "number")) * frames) <= 100_000:
             raise InputError(f"periods = {show(periods)}: expected from 1 to 100,000 frames in all")
+        if motions.is_motion(self._dataset):
+            return motions.motion_animation(self._dataset, round(float(periods) * frames), ax)
+        selection = Selection(self._dataset)
         scene = find_scene(selection.robot(), read_modes(selection, mode)[0], energy, run_code)
         return backbones.animation(scene, float(periods), frames, ax)

@@ -1,0 +1,54 @@
+"""What a laboratory would measure of each steady motion of a forced response."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from softmodes.solver.forced_balance import FREQUENCY
+from softmodes.solver.forced_curve import Steady
+from softmodes.solver.forced_stability import floquet_radius
+
+_TIP = np.ones(1)
+
+
+def describe(motion: Steady, push: np.ndarray) -> dict[str, Any]:
+    """One point's variables. `push` (n,) holds the modal forces of a unit of the input."""
+    balance, z = motion.balance, motion.z
+    plant, modes, _ = balance.forcing
+    system = plant.system
+    rest = modes.equilibrium
+    count = max(128, 8 * balance.count)
+    state = balance.motion(z, 2 * np.pi * np.arange(count) / count)[0]
+    q = np.ascontiguousarray(state[0].T)
+    if fault := system.fault(q):
+        raise ArithmeticError(fault)
+    tip = system.position(q, _TIP)[0] - system.position(rest.q[:, None], _TIP)[0]
+    amplitudes = z[:FREQUENCY].reshape(-1, len(push))
+    shares = ((balance.rates(z) * z[:FREQUENCY]) ** 2).reshape(amplitudes.shape)[1:].sum(axis=0)
+    energies = system.forces(np.ascontiguousarray(state.transpose(0, 2, 1)))[-1]
+    radius = floquet_radius(balance, z)
+    return {
+        "frequency": math.exp(z[FREQUENCY]) / (2 * np.pi),
+        "tip_amplitude": math.sqrt(_peak((tip * tip).sum(axis=0))),
+        "phase": math.atan2(amplitudes[2] @ push, amplitudes[1] @ push),
+        "energy": max(float(energies.mean() - rest.energy), 0.0),
+        "dominant_mode": 1 + int(shares.argmax()),
+        "is_stable": radius < 1 and not motion.is_fold,
+        "floquet_radius": radius,
+        "is_fold": motion.is_fold,
+        "error": motion.error,
+        "q": state[0, 0],
+        "speed": state[1, 0],
+    }
+
+
+def _peak(samples: np.ndarray) -> float:
+    """The maximum of a periodic function, by parabolas through its even samples."""
+    before = np.roll(samples, 1) - samples
+    after = np.roll(samples, -1) - samples
+    is_summit = (before <= 0) & (after < 0)
+    rise = np.divide(
+        (after - before) ** 2, -8 * (before + after), out=np.zeros_like(samples), where=is_summit
+    )
+    return float((samples + rise).max())
