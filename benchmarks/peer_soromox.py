@@ -18,8 +18,11 @@ PLANAR = ("bend_x", "stretch", "shear_x")
 SPATIAL = ("twist", "bend_y", "bend_x", "stretch", "shear_x", "shear_y")
 
 
-def rod(robot: Any, order: int, spatial: bool, strains: Sequence[str], points: int = 5) -> Any:
-    """The model with these `strains` free, and this many Gauss points in a segment."""
+def rod(robot: Any, order: int, spatial: bool, strains: Sequence[str], points: int = 5, **more: Any) -> Any:
+    """The model with these `strains` free, and this many Gauss points in a segment.
+
+    In space, `more` goes to its constructor.
+    """
     names = SPATIAL if spatial else PLANAR
     link = LinkSpec.circular(
         length=robot.length / order,
@@ -33,7 +36,8 @@ def rod(robot: Any, order: int, spatial: bool, strains: Sequence[str], points: i
     structure = (PCSStructure if spatial else PlanarPCSStructure)(points, selector)
     gravity = robot.gravity * jnp.array([np.cos(robot.tilt), np.sin(robot.tilt), 0.0])
     if spatial:
-        return PCS.from_links([link] * order, structure=structure, gravity=gravity, base_pose=jnp.eye(7)[0])
+        upright = jnp.eye(7)[3]  # Its quaternion has the scalar last.
+        return PCS.from_links([link] * order, structure=structure, gravity=gravity, base_pose=upright, **more)
     return PlanarPCS.from_links(
         [link] * order, structure=structure, gravity=gravity[:2], base_pose=jnp.zeros(3)
     )
