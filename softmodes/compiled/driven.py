@@ -87,14 +87,19 @@ def _share(rows: Any, row: int, effort: Any, out: Any) -> None:
 
 @helper
 def _extension(drive: Drive, cable: Any, dofs: int, q: Any, gradient: Any, zero: Any) -> Any:
-    """How much longer a cable is than its `length`. It fills the `gradient` of that."""
+    """How much longer a cable is than its `length`, and its pieces' least advance along the rod.
+
+    It fills the `gradient` of the first.
+    """
     for i in range(dofs):
         gradient[i] = zero
     extension = zero - cable.length
+    advance = plain(1.0)
     for row in range(cable.first, cable.last, 3):
         x = _row(drive, row, zero + drive.offsets[row], q)
         y = _row(drive, row + 1, zero + drive.offsets[row + 1], q)
         z = _row(drive, row + 2, zero + drive.offsets[row + 2], q)
+        advance = least(advance, z)
         piece = vector3(x, y, z)
         length = sqrt(dot(piece, piece))
         extension += length
@@ -102,7 +107,7 @@ def _extension(drive: Drive, cable: Any, dofs: int, q: Any, gradient: Any, zero:
         _share(drive, row, x, gradient)
         _share(drive, row + 1, y, gradient)
         _share(drive, row + 2, z, gradient)
-    return extension
+    return extension, advance
 
 
 @helper
@@ -145,10 +150,12 @@ def _add_drive(
             for index in range(len(drive.cables)):
                 cable = drive.cables[index]
                 pull = drive.gains[index] * load(inputs, (index, lane))
-                extension = _extension(drive, cable, dofs, q, gradient, zero)
+                extension, advance = _extension(drive, cable, dofs, q, gradient, zero)
                 if drive.goes_slack and cable.stiffness:
                     extension = _taut(cable, pull, extension, work)
                 tension = pull + cable.stiffness * extension
+                # A path that folds back would pull the wrong way, so there any tension gives NaN.
+                tension += 0.0 * sqrt(advance * plain(tension * tension))
                 for i in range(dofs):
                     added[i] += tension * gradient[i]
                 added[dofs] += 0.5 * (pull + tension) * extension
@@ -199,9 +206,8 @@ def actuators(drive: Drive, q: Any, extensions: Any, gradients: Any, work: Any) 
         for i in range(dofs):
             place[i] = load(q, (i, lane))
         for index in range(len(drive.cables)):
-            store(
-                extensions, (index, lane), _extension(drive, drive.cables[index], dofs, place, gradient, zero)
-            )
+            extension = _extension(drive, drive.cables[index], dofs, place, gradient, zero)[0]
+            store(extensions, (index, lane), extension)
             for i in range(dofs):
                 store(gradients, (index, i, lane), gradient[i])
 

@@ -70,7 +70,7 @@ class RodPlant:
         return self._values(self._unloaded, [q])[:, :-1]
 
     def actuators(self, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        extensions, gradients = self._extensions(q)
+        extensions, gradients = self._unfolded_extensions(q)
         return -self.drive.gains * extensions, -self.drive.gains * gradients
 
     def inverse(self, q: np.ndarray, v: np.ndarray, a: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ class RodPlant:
 
     def slopes(self, q: np.ndarray, v: np.ndarray, a: np.ndarray, u: np.ndarray) -> Slopes:
         by_q, by_v, by_a = (self._derivatives(self.drive, by, [q, v, a], u) for by in (_BY_Q, _BY_V, _BY_A))
-        extensions, gradients = self._extensions(q)
+        extensions, gradients = self._unfolded_extensions(q)
         stiffness = self.drive.cables["stiffness"]
         least = -driven.BARELY_SLACK * self.drive.cables["length"] * stiffness
         is_taut = (stiffness == 0) | (u + stiffness * extensions > least)
@@ -116,7 +116,7 @@ class RodPlant:
         return self._moving_poses([q, v], s)[..., 3]
 
     def fault(self, q: np.ndarray) -> str:
-        return self.system.fault(q.T)
+        return self.system.fault(q.T) or self.system.fold(q.T, np.ones(len(self.inputs), bool))
 
     def native(self) -> tuple[int, Drive]:
         return address(driven.residual), self.drive
@@ -168,6 +168,15 @@ class RodPlant:
             work = driven.scratch(self.drive, dofs, 0, 0)
             self._actuators(self.drive, _in_lanes([q], 1)[0], extensions, gradients, work)
         return extensions.T[:count], gradients.T[:count]
+
+    def _unfolded_extensions(self, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `_extensions`, but NaN for a cable whose path folds back."""
+        extensions, gradients = self._extensions(q)
+        for cable in range(len(self.inputs)):
+            is_folded = self.system.is_folded(q.T, cable)
+            extensions[is_folded, cable] = np.nan
+            gradients[is_folded, :, cable] = np.nan
+        return extensions, gradients
 
     def _moving_poses(self, motion: list[np.ndarray], s: tuple[float, ...]) -> np.ndarray:
         """The poses and their rates, (2, m, len(s), 3, 4)."""

@@ -134,7 +134,26 @@ class RodSystem:
     def fault(self, q: np.ndarray) -> str:
         if len(self.table.cuts) and self._gauges.least_stretch(q).min() < LEAST_STRETCH:
             return f"a fibre is pressed to less than {LEAST_STRETCH:.0%} of its length, where no law holds"
+        cables = self.table.cables
+        return self.fold(q, (cables["tension"] != 0) | (cables["stiffness"] != 0))
+
+    def fold(self, q: np.ndarray, is_used: np.ndarray) -> str:
+        """Which of the cables that `is_used` (cables,) folds back at one of q (n, m), as a clause.
+
+        The length of such a path grows as the rod bends toward it, so it would pull the wrong way.
+        """
+        robot = self.spec.robot
+        for index in np.flatnonzero(is_used).tolist():
+            if self.is_folded(q, index).any():
+                noun = "tendon" if index < len(robot.tendons) else "chamber"
+                name = (robot.tendons + robot.chambers)[index].name
+                return f'{noun} "{name}" passes the centre of the bend, so its path folds back'
         return ""
+
+    def is_folded(self, q: np.ndarray, cable: int) -> np.ndarray:
+        """Where (m,) among q (n, m) a piece of this cable's path runs toward the base."""
+        offsets, matrix = self._paths[cable]
+        return (offsets[2::3] + matrix[2::3] @ q <= 0).any(axis=0)
 
     def scout(self) -> "RodSystem":
         return self
@@ -241,16 +260,21 @@ class RodSystem:
         return out[:, :, :count]
 
     def _cable_lengths(self, q: np.ndarray) -> np.ndarray:
+        pieces = [(offsets + matrix @ q).reshape(-1, 3, q.shape[1]) for offsets, matrix in self._paths]
+        return np.array([np.linalg.norm(path, axis=1).sum(axis=0) for path in pieces])
+
+    @cached_property
+    def _paths(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each cable's rows, as offsets (rows, 1) and a dense matrix (rows, n)."""
         table = self.table
-        lengths = []
+        paths = []
         for first, last in table.cables[["first", "last"]]:
             entries = slice(table.starts[first], table.starts[last])
             rows = np.repeat(np.arange(last - first), np.diff(table.starts[first : last + 1]))
             matrix = np.zeros((last - first, self.dofs))
             np.add.at(matrix, (rows, table.columns[entries]), table.weights[entries])
-            pieces = (table.offsets[first:last, None] + matrix @ q).reshape(-1, 3, q.shape[1])
-            lengths.append(np.linalg.norm(pieces, axis=1).sum(axis=0))
-        return np.array(lengths)
+            paths.append((table.offsets[first:last, None], matrix))
+        return paths
 
     def _with(self, table: Table) -> "RodSystem":
         system = copy.copy(self)
