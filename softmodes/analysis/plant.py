@@ -1,5 +1,6 @@
 """A model's plant, on the one quadrature that serves all its motions."""
 
+import warnings
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from softmodes import models
 from softmodes.analysis.prepared import MAX_REFINEMENTS, Prepared, prepare
 from softmodes.compiled import LANES
+from softmodes.errors import SoftmodesWarning
 from softmodes.motion.plant import Plant
 from softmodes.specs.model import ModelSpec
 from softmodes.specs.settings import RESIDUAL_BOUND
@@ -40,8 +42,11 @@ def _resolved(prepared: Prepared) -> Prepared:
     state = large_motions(prepared)
     for _ in range(MAX_REFINEMENTS):
         if quadrature_error(prepared, state) <= RESIDUAL_BOUND:
-            break
+            return prepared
         prepared = prepared.finer
+    if not (error := quadrature_error(prepared, state)) <= RESIDUAL_BOUND:
+        sentence = f"In large motions, the quadrature along the rod gives the forces only to {error:.0e}."
+        warnings.warn(sentence, SoftmodesWarning, stacklevel=5)
     return prepared
 
 

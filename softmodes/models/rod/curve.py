@@ -7,7 +7,6 @@ full order everywhere, and at an element's end it is the one that the equations 
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from softmodes.compiled.poses import Curve, Stops
 from softmodes.compiled.rod import Table
@@ -23,6 +22,8 @@ _ZERO, _ONE = -2, -1
 
 def build_curve(model: RodModel, stations: Stations, table: Table) -> Curve:
     """The curve of the rod whose `table` has these `stations`."""
+    from scipy import sparse  # A study needs no curve, and would wait for this import.
+
     mesh = stations.mesh
     bends = SparseRows(model, mesh)
     own = table.width * stations.own.reshape(mesh.places.shape)[:, : mesh.nodes]
