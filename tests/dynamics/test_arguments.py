@@ -190,7 +190,7 @@ def test_it_can_be_sent_to_another_process():
 def test_the_reference_has_each_member_with_its_arguments():
     page = read("reference/dynamics.md")
     d = dynamics_of("pcc")
-    for name in (name for name in dir(d) if not name.startswith("_") and name != "simulate"):
+    for name in (name for name in dir(d) if not name.startswith("_")):
         shown = name
         if callable(member := getattr(d, name)):
             parameters = inspect.signature(member).parameters.values()

@@ -11,6 +11,7 @@ from softmodes.models.custom import differences
 from softmodes.models.custom.calls import Calls, refusal, spelled
 from softmodes.models.custom.scales import measure_scales
 from softmodes.models.custom.terms import STEP, MassTerm, PotentialTerm
+from softmodes.schema import HIDDEN_BY_ROUNDING
 from softmodes.specs.custom import CustomModel, FactoryModel, run_factory
 
 _EPSILON = float(np.finfo(float).eps)
@@ -78,7 +79,7 @@ class CustomSystem:
                 inside, outside = line[max(edge - 1, 0)], line[min(edge, 16)]
             raise fault
         if _EPSILON * abs(floor) > 1e-8 * STEP * np.sqrt(energy * self._scales.energy):
-            return f". The potential is {floor:.3g} at the equilibrium, so rounding hides a motion this small"
+            return f". The potential is {floor:.3g} at the equilibrium, so {HIDDEN_BY_ROUNDING}"
         return ""
 
     def mass(self, q: np.ndarray) -> np.ndarray:
