@@ -12,6 +12,8 @@ ONE_CORE = (
     "laws",
     "hopeless",
     "dynamics",
+    "one_state",
+    "exported_c",
     "metrics",
     "scaling",
     "first_result",

@@ -47,7 +47,7 @@ class Arm:
         self.rod = GVS.from_segments(
             [GVSSegment(link, JointSpec.fixed(), basis, GAUSS_POINTS)],
             gravity=self.gravity,
-            base_pose=jnp.eye(7)[0],
+            base_pose=jnp.eye(7)[3],  # The quaternion ends with its scalar.
             actuators=ThreadlikeActuator.tendons(routing),
         )
 

@@ -36,9 +36,22 @@ HARDWARE_KEYS = {
     "rest_curvature_y": -0.8,
     "rest_twist": 1.2,
     "sections": [
-        {"end": 0.11, "radius": 0.022, "radius_tip": 0.02, "law": "yeoh", "law_constants": [1e5, 4e4, 9e3]},
+        {
+            "end": 0.11,
+            "radius": 0.022,
+            "radius_tip": 0.02,
+            "law": "yeoh",
+            "law_constants": [1e5, 4e4, 9e3],
+            "shear_modulus": 0.3e6,
+        },
         {"end": 0.17},
-        {"radius": 0.016, "density": 900, "law": "ogden", "law_constants": [[1e5, 4.5], [-2e4, -2.5]]},
+        {
+            "radius": 0.016,
+            "density": 900,
+            "law": "ogden",
+            "law_constants": [[1e5, 4.5], [-2e4, -2.5]],
+            "shear_modulus": 0.3e6,
+        },
     ],
     "masses": [
         {"mass": 0.05, "offset": [0.01, -0.02, 0.03], "inertia": [2e-5, 3e-5, 4e-5]},
