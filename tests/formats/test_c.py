@@ -9,6 +9,7 @@ import pytest
 import softmodes as sm
 from softmodes.formats.c_text import identifier
 from tests.c_programs import STRICT, Library, require_compiler, shell
+from tests.robots import arm
 from tests.saved_models import BARE, MODELS, ODD_NAMES, STRIP
 
 pytestmark = pytest.mark.filterwarnings("ignore::softmodes.errors.SoftmodesWarning")
@@ -150,6 +151,18 @@ def test_bad_arguments_give_no_number(strip):
     assert np.isnan(c.call("forward", 3, q, q, np.array([np.nan, 0.0]))).all()
     assert c.locate(np.full((1, 3), np.nan), np.ones(1))[0] == 1
     assert c.locate(np.empty((0, 3)), np.empty(0))[0] == 1
+
+
+def test_a_tendon_whose_path_folds_back_gives_no_number(tmp_path):
+    d = sm.dynamics(model := sm.RigidChain(arm(tendons=[{"offset": 0.015}]), 20))
+    c = Library(model, tmp_path)
+    q = 1.5 * np.eye(20)[3]
+    with pytest.raises(sm.InputError, match="folds back"):
+        d.forward(q, 0 * q, [1.0])
+    assert np.isnan(c.call("forward", 20, q, 0 * q, np.ones(1))).all()
+    assert np.isnan(c.call("actuation", (20, 1), q)).all()
+    assert np.isnan(c.call("actuator_coordinates", 1, q)).all()
+    assert_same(c.call("forward", 20, q, 0 * q, np.zeros(1)), d.forward(q, 0 * q, [0.0]))
 
 
 TWO_MODELS = r"""

@@ -37,6 +37,7 @@ def test_a_stored_model_is_the_one_that_was_computed(sweep):
     )
 
 
+@pytest.mark.filterwarnings("ignore::softmodes.errors.SoftmodesWarning")
 def test_the_choice_of_a_ranking_names_a_model(paper):
     choice = paper.softmodes.rank("5%").choice
     assert paper.softmodes.model(choice).label == choice.item()

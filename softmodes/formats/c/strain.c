@@ -71,10 +71,12 @@ static double add_material(const double *q, const double *v, double *forces)
 }
 
 #if INPUTS
-/* The length of a cable's path in m, and its `slopes` by q. */
+/* The length of a cable's path in m, and its `slopes` by q. Those are NaN if the path passes the centre of
+ * the bend and folds back, since it would then pull the wrong way. */
 static double path_length(const Cable *cable, const double *q, double *slopes)
 {
     double total = 0;
+    int is_folded = 0;
     fill(slopes, DOFS, 0);
     for (int i = cable->pieces.first; i < cable->pieces.last; i++) {
         double z[3];
@@ -85,7 +87,10 @@ static double path_length(const Cable *cable, const double *q, double *slopes)
         const double direction[3] = {z[0] * inverse, z[1] * inverse, z[2] * inverse};
         gather(pieces[i].span, direction, slopes);
         total += length;
+        is_folded |= z[2] <= 0;
     }
+    if (is_folded)
+        fill(slopes, DOFS, NAN);
     return total;
 }
 #endif
@@ -109,7 +114,7 @@ static double add_cables(const double *q, const double *u, double *forces)
             if (cable->stiffness > 0 && tension < 0)
                 tension = 0;
         }
-        for (int k = 0; k < DOFS; k++)
+        for (int k = 0; k < DOFS && tension != 0; k++)
             forces[k] += tension * slopes[k];
     }
 #else

@@ -116,7 +116,8 @@ void NAME_actuator_coordinates(const double *q, double *coordinates)
 #if INPUTS
     for (int k = 0; k < INPUTS; k++) {
         double slopes[DOFS];
-        coordinates[k] = cables[k].gain * (cables[k].length - path_length(&cables[k], q, slopes));
+        const double length = path_length(&cables[k], q, slopes);
+        coordinates[k] = isnan(slopes[0]) ? NAN : cables[k].gain * (cables[k].length - length);
     }
 #else
     (void)q, (void)coordinates;
