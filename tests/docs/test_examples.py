@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.c_programs import require_compiler
 from tests.docs.pages import DOCS, PAGES, ROOT, blocks, name_of, read
 
 pytestmark = pytest.mark.filterwarnings("ignore::softmodes.errors.SoftmodesWarning")
@@ -61,7 +62,9 @@ def test_a_page_runs_as_shown(page, command, shared_store):
             shutil.copytree(shared_store(example), f"{example}.zarr")
     names = {}
     for language, code in blocks(text):
-        if file := re.match(r"# (\w+\.(?:toml|py))\b", code):
+        if language == "c":
+            require_compiler()
+        if file := re.match(r"(?:#|//) (\w+\.(?:toml|py|c))\b", code):
             with Path(file[1]).open("a", encoding="utf-8") as stream:
                 stream.write(code)
         elif language == "python":

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.c_programs import require_compiler
 from tests.studies import ENVIRONMENT
 
 ROOT = Path(__file__).parents[2]
@@ -14,6 +15,7 @@ NOTEBOOKS = {
     "choose-a-model": (None, ["Choose polynomial-2", "Choose polynomial-3", "off in frequency"]),
     "materials-sweep": (None, ["'material': 5", "is at most 0.68%"]),
     "your-own-model": (None, ["7.4162987 s", "Choose sine-2"]),
+    "gravity-compensation": (None, ["with compensation: 0.0 degrees", "reference: 0.0 degrees", "20.4 mm"]),
 }
 
 
@@ -27,6 +29,8 @@ def test_every_notebook_is_run_and_is_small():
 def test_a_notebook_runs_and_prints_what_it_shows(name, shared_store, tmp_path, monkeypatch):
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     example, expected = NOTEBOOKS[name]
+    if name == "gravity-compensation":
+        require_compiler()
     if example:
         shutil.copytree(shared_store(example), tmp_path / f"{example}.zarr")
     # The kernel is this Python with this package, whatever kernels the user has installed.
