@@ -15,7 +15,7 @@ _TIP = np.ones(1)
 def describe(motion: Steady, push: np.ndarray) -> dict[str, Any]:
     """One point's variables. `push` (n,) holds the modal forces of a unit of the input."""
     balance, z = motion.balance, motion.z
-    plant, modes, _ = balance.forcing
+    plant, _, modes, _ = balance.forcing
     system = plant.system
     rest = modes.equilibrium
     count = max(128, 8 * balance.count)

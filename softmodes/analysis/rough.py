@@ -1,4 +1,4 @@
-"""Coarser quadratures of a plant, for a simulation whose tolerance does not need the fine one."""
+"""Coarser quadratures of a plant, for derivatives and for loose tolerances."""
 
 from functools import lru_cache
 from typing import NamedTuple

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from softmodes._version import __version__
 from softmodes.analysis.response import describe
+from softmodes.analysis.rough import rough_plant
 from softmodes.api.dynamics import dynamics
 from softmodes.api.waiting import progress
 from softmodes.errors import InputError, SoftmodesWarning, show, suggestion
@@ -23,6 +24,8 @@ from softmodes.specs.model import RodModel
 _FREQUENCY = units.Measure("Hz", 'frequency, such as 1.5 or "1.5 Hz"')
 _TENSION = units.Measure("N", 'tension, such as 0.5 or "0.5 N"')
 _PRESSURE = units.Measure("Pa", 'pressure, such as 2000 or "2 kPa"')
+#: The share by which the quadrature along the rod may err in derivatives.
+_SLOPES = 1e-4
 #: Each variable's unit, long name and type.
 _VARIABLES = {
     "frequency": ("Hz", "frequency of the input", float),
@@ -55,7 +58,8 @@ def response(model: RodModel, input: str | int, amplitude: Any, frequencies: Seq
             "Give the robot a damping_time, drag or damping_ratio"
         )
     modes = terms._prepared.modes
-    curve = ForcedCurve(Forcing(terms._plant, modes, index), amplitude, 2 * np.pi * first, 2 * np.pi * last)
+    forcing = Forcing(terms._plant, rough_plant(terms.model, _SLOPES, math.inf), modes, index)
+    curve = ForcedCurve(forcing, amplitude, 2 * np.pi * first, 2 * np.pi * last)
     name = terms.inputs[index]
     # The work of a unit force, against that of one which moves the tip by the rod's length.
     pull = 1.0 if measure is _TENSION else rod.chambers[index - len(rod.tendons)].area

@@ -67,11 +67,15 @@ class Stepper:
         self._stages = radau.allocate(rest.q, plant.nominal, rest.stiffness, deflections.T @ deflections)
         self._stages.start[:2] = q, v
         decay = np.diag(damping).min() / 2
+        horizon = float(duration / (1 + decay * duration))
+        if np.isfinite(system.tension(rest.q[:, None])[0]):
+            # A step in which a tendon goes slack errs by all that it may, and such errors add up.
+            tolerance /= 1 + horizon * modes.omega[0] / 10
         last_digits = np.sqrt(np.diag(rest.stiffness)) @ np.spacing(np.abs(rest.q))
         self._accuracy = Accuracy(
             tolerance=float(tolerance),
             noise=float(100 * (system.precision * math.sqrt(system.energy_scale) + last_digits)),
-            horizon=float(duration / (1 + decay * duration)) or math.inf,
+            horizon=horizon or math.inf,
             shortest=1e-6 * min(tolerance, 1e-6) / self._fastest,
         )
         self._pace = np.zeros(IS_OUTSIDE + 1)

@@ -13,9 +13,10 @@ FREQUENCY, AMPLITUDE = -2, -1
 
 
 class Forcing(NamedTuple):
-    """The `plant`'s input number `driven` swings about its nominal value."""
+    """The `plant`'s input number `driven` swings about its nominal value. `rough` gives its derivatives."""
 
     plant: Plant
+    rough: Plant
     modes: LinearModes
     driven: int
 
@@ -55,7 +56,7 @@ class ForcedBalance:
 
     def motion(self, z: np.ndarray, phases: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The state (3, k, n) and the inputs (k, m) at k `phases` of the input; by default at the samples."""
-        plant, modes, driven = self.forcing
+        plant, _, modes, driven = self.forcing
         waves = self._waves if phases is None else _waves(self.count, phases)
         state = waves.transpose(0, 2, 1) @ (z[:FREQUENCY].reshape(self._terms, -1) @ modes.shapes.T)
         state *= np.exp(z[FREQUENCY] * np.arange(3))[:, None, None]
@@ -73,10 +74,10 @@ class ForcedBalance:
 
     def jacobian(self, z: np.ndarray) -> np.ndarray:
         """The derivatives of the equations by z."""
-        plant, modes, driven = self.forcing
+        _, rough, modes, driven = self.forcing
         state, inputs = self.motion(z)
         q, v, a = state
-        *by_state, by_input = plant.slopes(q, v, a, inputs)
+        *by_state, by_input = rough.slopes(q, v, a, inputs)
         slopes = np.array(by_state)
         modal = modes.shapes.T @ slopes @ modes.shapes
         waves = self._waves * np.exp(z[FREQUENCY] * np.arange(3))[:, None, None]

@@ -25,7 +25,7 @@ def floquet_radius(balance: ForcedBalance, z: np.ndarray) -> float:
 
 def _radius(balance: ForcedBalance, z: np.ndarray, steps: int) -> float:
     """By Radau collocation, under which modes that damping makes stiff die away as they should."""
-    plant, modes, _ = balance.forcing
+    _, rough, modes, _ = balance.forcing
     dofs = len(modes.omega)
     step = 2 * np.pi / math.exp(z[FREQUENCY]) / steps
     nodes = NODES[0, 1:]
@@ -38,7 +38,7 @@ def _radius(balance: ForcedBalance, z: np.ndarray, steps: int) -> float:
     for first in range(0, steps, batch):
         phases = (np.arange(first, min(first + batch, steps))[:, None] + nodes) * 2 * np.pi / steps
         (q, v, a), inputs = balance.motion(z, phases.ravel())
-        slopes = modes.shapes.T @ np.stack(plant.slopes(q, v, a, inputs)[:3], axis=1) @ modes.shapes
+        slopes = modes.shapes.T @ np.stack(rough.slopes(q, v, a, inputs)[:3], axis=1) @ modes.shapes
         slopes = slopes.reshape(*phases.shape, 3, dofs, dofs)
         # The unknowns are the accelerations at the nodes.
         matrix = integrals.transpose(1, 2, 0)[:, None] @ slopes.transpose(0, 1, 3, 2, 4)

@@ -43,7 +43,7 @@ class Duffing(CustomPlant):
 
 def duffing_curve(damping, force, first, last):
     plant = Duffing(damping)
-    curve = ForcedCurve(Forcing(plant, plant.modes, 0), force, first, last)
+    curve = ForcedCurve(Forcing(plant, plant, plant.modes, 0), force, first, last)
     points = [describe(motion, curve.push) for motion in curve]
     return {key: np.array([point[key] for point in points]) for key in points[0]}
 

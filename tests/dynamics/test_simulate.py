@@ -133,6 +133,15 @@ def test_an_undamped_rod_keeps_its_energy_for_a_minute(tolerance):
     assert np.abs(energy / energy[0] - 1).max() < tolerance
 
 
+def test_an_undamped_rod_keeps_its_energy_through_slack():
+    d = sm.dynamics(sm.PCC(arm(tendons=[{"offset": 0.015, "stiffness": 500.0}]), 2))
+    motion = d.simulate(np.linspace(0, 60, 61), [0.3, 0.3])
+    slack = np.maximum(d.actuator_coordinates(motion.q)[:, 0], 0)
+    assert 0 < np.count_nonzero(slack) < len(slack)
+    energy = motion.energy.values - 500 * slack**2 / 2
+    assert np.abs(energy / energy[0] - 1).max() < 1e-6
+
+
 def test_a_stiff_rod_needs_few_steps():
     d = sm.dynamics(sm.Polynomial(arm(tendons=PAIR, damping_time=5e-2), 12))
     assert np.abs(np.linalg.eigvals(d.linearize()[0])).max() > 1e6
