@@ -60,7 +60,7 @@ def simulate(
     else:
         drive = _read_schedule(terms, inputs, len(times))
         first = drive[0]
-    if fault := terms._plant.fault(q0[None]):
+    if fault := terms._plant.system.fault(q0[:, None]):
         raise InputError(f"{model.label} cannot start from q0: {fault}")
     terms.forward(q0, v0, first)  # It refuses a start at which the forces are not finite.
 

@@ -68,6 +68,8 @@ class Stages(NamedTuple):
     seeds: np.ndarray  # (d, 3, n, LANES): each lane moves another entry of the state
     slopes: np.ndarray  # (n + 1, d, LANES)
     jacobian: np.ndarray  # (n + 1, d · LANES): the same memory, with K, C and M side by side
+    mass_seeds: np.ndarray  # (e, 3, n, LANES): each lane moves another acceleration
+    mass_slopes: np.ndarray  # (n + 1, e, LANES)
     factors: np.ndarray  # (n, n, 2, LANES): complex LU factors, with the diagonal inverted
     sides: np.ndarray  # (2, n, LANES): complex right sides
     change: np.ndarray  # (3, n, LANES): the last correction of `state`
@@ -80,11 +82,9 @@ class Stages(NamedTuple):
 def allocate(rest: np.ndarray, nominal: np.ndarray, stiffness: np.ndarray, compliance: np.ndarray) -> Stages:
     """Memory for a motion about `rest` (n,), where the inputs are `nominal` (m,)."""
     dofs = len(rest)
-    passes = padded(3 * dofs) // LANES
-    entry = np.arange(3 * dofs)
-    seeds = _zeros(passes, 3, dofs, LANES)
-    seeds[entry // LANES, entry // dofs, entry % dofs, entry % LANES] = 1
-    slopes = _zeros(dofs + 1, passes, LANES)
+    seeds = _seeds(dofs, 0)
+    mass_seeds = _seeds(dofs, 2)
+    slopes = _zeros(dofs + 1, len(seeds), LANES)
     return Stages(
         start=np.zeros((3, dofs)),
         state=_zeros(3, dofs, LANES),
@@ -93,6 +93,8 @@ def allocate(rest: np.ndarray, nominal: np.ndarray, stiffness: np.ndarray, compl
         seeds=seeds,
         slopes=slopes,
         jacobian=slopes.reshape(dofs + 1, -1),
+        mass_seeds=mass_seeds,
+        mass_slopes=_zeros(dofs + 1, len(mass_seeds), LANES),
         factors=_zeros(dofs, dofs, 2, LANES),
         sides=_zeros(2, dofs, LANES),
         change=_zeros(3, dofs, LANES),
@@ -103,10 +105,27 @@ def allocate(rest: np.ndarray, nominal: np.ndarray, stiffness: np.ndarray, compl
     )
 
 
+def _seeds(dofs: int, first: int) -> np.ndarray:
+    """One for each entry of the state, from its row `first` on."""
+    entry = np.arange((3 - first) * dofs)
+    seeds = _zeros(padded(len(entry)) // LANES, 3, dofs, LANES)
+    seeds[entry // LANES, first + entry // dofs, entry % dofs, entry % LANES] = 1
+    return seeds
+
+
 def _zeros(*shape: int) -> np.ndarray:
     memory = aligned(int(np.prod(shape)))
     memory[:] = 0.0
     return memory.reshape(shape)
+
+
+@kernel
+def take_mass(stages: Stages) -> None:
+    """Copy `mass_slopes` into the Jacobian."""
+    dofs = len(stages.factors)
+    for i in range(dofs):
+        for j in range(dofs):
+            stages.jacobian[i, 2 * dofs + j] = stages.mass_slopes[i, j // LANES, j % LANES]
 
 
 @kernel

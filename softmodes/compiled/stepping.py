@@ -19,19 +19,20 @@ from softmodes.compiled.radau import (
     factorize,
     predict,
     repeat,
+    take_mass,
 )
 
 FINISHED, PAUSED, STUCK = range(3)
 #: What the loop remembers between calls: the time; the step that it would like; the step of the factors,
 #: or 0; the largest size of the motion so far; Newton's iterations that a fresh Jacobian might have saved;
 #: the row of the path that is due; the time before which a jump or a kink seems to lie; and
-#: whether the last attempt met forces that are not finite.
-TIME, WISH, FACTORED, SIZE, WASTE, DUE, SUSPECT, IS_OUTSIDE = range(8)
-#: A `WASTE` that asks for a Jacobian in the middle of the next step, and one that asks for it at the start.
-STALE = 1e6
+#: whether the last attempt converged slowly, and whether it met forces that are not finite.
+TIME, WISH, FACTORED, SIZE, WASTE, DUE, SUSPECT, IS_SLOW, IS_OUTSIDE = range(9)
+#: A `WASTE` that asks for a Jacobian at the start of the next step, since no guess can be trusted.
 LOST = math.inf
 _MOST_ITERATIONS = 16
-#: Above this ratio of successive corrections, the next step gets its own Jacobian.
+#: Above this ratio of successive corrections, the next step gets its own mass matrix. That is a third
+#: of the Jacobian, and the part that changes most.
 _SLOW = 0.1
 #: An error so many times too large comes from a jump or a kink. Across one, an estimate can be small by
 #: chance, so there it must be that much smaller.
@@ -68,8 +69,8 @@ class Course(NamedTuple):
 def advance(model: Any, stages: Stages, pace: Any, accuracy: Accuracy, course: Course, attempts: int) -> int:
     """Attempt so many steps, or fewer if the course ends first or no step succeeds.
 
-    `model` is (address, drive, drive for Jacobians, work), or an object with the methods `drive`, `evaluate`
-    and `differentiate` for `advance.py_func`.
+    `model` is (address, drive, drive for Jacobians, work), or an object with the methods `drive`, `evaluate`,
+    `weigh` and `differentiate` for `advance.py_func`.
     """
     times = course.times
     for _ in range(attempts):
@@ -94,7 +95,8 @@ def advance(model: Any, stages: Stages, pace: Any, accuracy: Accuracy, course: C
         error = estimate(stages, step, times[due] < end) / max(allowed, accuracy.noise)
         if step < 10 * _INSTANT * time:
             error = min(error, 1.0)  # No jump can be located more closely.
-        pace[WASTE] += STALE if rate > _SLOW else max(iterations - 2, 0)
+        pace[WASTE] += max(iterations - 2, 0)
+        pace[IS_SLOW] = rate > _SLOW
         growth = min(0.85 / (error + 1e-7) ** 0.125, 0.45 / (rate + 0.05))
         if error <= 1:
             pace[DUE] = accept(stages, time, step, end, times, course.path, due)
@@ -124,6 +126,11 @@ def _prepare(model: Any, stages: Stages, pace: Any, course: Course, step: float)
         repeat(stages, lane)
         _differentiate(model, stages, pace[TIME] + step * NODES[0, lane])
         pace[WASTE] = 0.0
+        pace[FACTORED] = 0.0
+    elif pace[IS_SLOW]:
+        _guess(stages, pace, step)
+        repeat(stages, MIDDLE)
+        _weigh(model, stages)
         pace[FACTORED] = 0.0
     _guess(stages, pace, step)
 
@@ -191,6 +198,11 @@ def _evaluate(model: Any, stages: Stages) -> None:
     model.evaluate(stages)
 
 
+def _weigh(model: Any, stages: Stages) -> None:
+    """Renew the mass matrix in `stages.jacobian`. All lanes hold one state."""
+    model.weigh(stages)
+
+
 def _differentiate(model: Any, stages: Stages, time: float) -> None:
     """Fill `stages.jacobian`. All lanes hold one state, of this `time`."""
     model.differentiate(stages, time)
@@ -211,6 +223,19 @@ def _evaluate_natively(model: Any, stages: Any) -> Any:
         call(where, (rod, stages.state, stages.inputs, stages.seeds[:0], stages.values, stages.slopes, work))
 
     return evaluate
+
+
+@overload(_weigh, jit_options={"_nrt": False}, strict=False)
+def _weigh_natively(model: Any, stages: Any) -> Any:
+    def weigh(model: Any, stages: Stages) -> None:
+        where, _, rod, work = model
+        call(
+            where,
+            (rod, stages.state, stages.inputs, stages.mass_seeds, stages.values, stages.mass_slopes, work),
+        )
+        take_mass(stages)
+
+    return weigh
 
 
 @overload(_differentiate, jit_options={"_nrt": False}, strict=False)

@@ -157,10 +157,7 @@ class Stepper:
             if objection := self._objection(self._stages.start[:1]):
                 raise Halt(self.time, *objection)
             if verdict == stepping.STUCK and pace[IS_OUTSIDE]:
-                trouble = getattr(model, "trouble", "")
-                raise Halt(
-                    self.time, "outside", trouble or "the forces are not finite just beyond this state"
-                )
+                raise Halt(self.time, "outside", getattr(model, "trouble", "") or self._obstacle())
             if verdict == stepping.STUCK:
                 raise Halt(self.time, "stalled", "no step, however short, reaches the tolerance")
             spent += attempts
@@ -170,6 +167,12 @@ class Stepper:
                         self.time, "stalled", "the steps stay far too short, as when an input chatters"
                     )
                 marked_time, marked_row, spent = self.time, done, 0
+
+    def _obstacle(self) -> str:
+        """Why the forces fail. The model still holds where the motion stopped, so look a little further."""
+        q = self._stages.start[:1]
+        beyond = q + 0.01 * (q - self._plant.rest)
+        return self._plant.fault(beyond) or "the forces are not finite just beyond this state"
 
     def _objection(self, q: np.ndarray) -> tuple[str, str] | None:
         """An ending and its reason, if the model does not hold at one of the configurations q (k, n)."""
@@ -218,14 +221,23 @@ class _Interpreted:
 
     def evaluate(self, stages: Stages) -> None:
         if self._native:
-            self._call(stages, stages.seeds[:0])
+            self._call(stages, stages.seeds[:0], stages.slopes)
             return
         forces = self._guarded(self._plant.residual, stages, LANES)
         stages.values[:-1] = np.nan if forces is None else forces.T
 
+    def weigh(self, stages: Stages) -> None:
+        if self._native:
+            self._call(stages, stages.mass_seeds, stages.mass_slopes)
+            radau.take_mass(stages)
+            return
+        dofs = stages.state.shape[1]
+        mass = self._guarded(lambda q, *_: self._plant.mass(q), stages, 1)
+        stages.jacobian[:-1, 2 * dofs : 3 * dofs] = np.nan if mass is None else mass[0]
+
     def differentiate(self, stages: Stages, time: float) -> None:
         if self._native:
-            self._call(stages, stages.seeds)
+            self._call(stages, stages.seeds, stages.slopes)
         else:
             slopes = self._guarded(self._plant.slopes, stages, 1)
             columns = stages.jacobian[:-1, : stages.start.size]
@@ -233,16 +245,16 @@ class _Interpreted:
         if self._law and len(stages.inputs) and np.isfinite(stages.jacobian).all():
             self._add_feedback(stages, float(time))
 
-    def _call(self, stages: Stages, seeds: np.ndarray) -> None:
+    def _call(self, stages: Stages, seeds: np.ndarray, slopes: np.ndarray) -> None:
         assert self._native
         _, fine, rough, work = self._native
         drive = rough if len(seeds) else fine
         if np.isfinite(stages.inputs).all():
-            driven.residual(drive, stages.state, stages.inputs, seeds, stages.values, stages.slopes, work)
+            driven.residual(drive, stages.state, stages.inputs, seeds, stages.values, slopes, work)
             return
         stages.values[:] = np.nan
         if len(seeds):
-            stages.slopes[:] = np.nan
+            slopes[:] = np.nan
 
     def _guarded(self, method: Callable[..., Any], stages: Stages, count: int) -> Any:
         if not np.isfinite(stages.state).all():

@@ -271,6 +271,11 @@ def test_a_crushed_rod_stops():
     stopped(sm.dynamics(sm.PCS(rod, 1, strains=["stretch"])), "outside", "fibre", TIMES, inputs=[5e4])
 
 
+def test_a_tendon_that_folds_back_stops_the_motion():
+    d = driven(1, tendons=[{"offset": 0.019}], damping_time=0.1)
+    stopped(d, "outside", "tendon", TIMES, inputs=[400])
+
+
 def test_an_unstable_loop_stops():
     d, _, stiffness, _ = piston()
     stopped(d, "diverged", "diverged", TIMES, [1e-3], inputs=lambda t, q, v: 1.1e4 * stiffness * q)
