@@ -61,6 +61,17 @@ def energy_at_amplitude(model: ModelSpec, amplitude_max: object) -> float:
     return energy
 
 
+def widest_mode(model: ModelSpec, count: int) -> tuple[int, float]:
+    """Which of the first `count` modes moves the tip most at one energy, and by what multiple of mode 1."""
+    from softmodes.analysis.prepared import prepare
+    from softmodes.analysis.shapes import displacements
+
+    prepared = prepare(model)
+    tips = np.linalg.norm(displacements(prepared.system, prepared.modes, count, np.ones(1)), axis=(1, 2))
+    reaches = tips / prepared.modes.omega[:count]
+    return int(reaches.argmax()) + 1, float(reaches.max() / reaches[0])
+
+
 def _in_metres(model: ModelSpec, amplitude: Amplitude) -> float:
     given = f"amplitude_max = {show(str(amplitude))}"
     if model.robot is None:

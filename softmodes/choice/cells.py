@@ -8,7 +8,7 @@ import numpy as np
 
 from softmodes.cautions import model_cautions
 from softmodes.choice.judged_modes import leading_model
-from softmodes.choice.rows import OTHER_METRICS, Cell, ModelRow
+from softmodes.choice.rows import OTHER_METRICS, Cell, ModelRow, Warned
 from softmodes.results.selection import Robot
 from softmodes.schema import FAILED, MetricStatus, Setback, Status
 
@@ -77,12 +77,15 @@ class JudgedCells:
         is_reference = self.selection.is_reference
         return next((setback for setback, cells in self._setbacks.items() if cells[is_reference].any()), None)
 
-    def cautions(self, model: int, label: str) -> dict[str, str]:
+    def cautions(self, model: int, label: str) -> dict[str, Warned]:
         def judged(name: str) -> np.ndarray:
             values = self.robot[name][model]
             return values[self._cells[1 : 1 + np.ndim(values)]]  # A variable may lack energies, or modes too.
 
-        return {caution.name: sentence for caution, sentence in model_cautions(label, judged).items()}
+        return {
+            caution.name: Warned(sentence, float(np.nanmax(judged(caution.variable))))
+            for caution, sentence in model_cautions(label, judged).items()
+        }
 
     def measure(self, model: int, row: ModelRow) -> None:
         """Enter the model's worst errors."""

@@ -15,7 +15,7 @@ from softmodes.results.completion import unfinished
 from softmodes.results.selection import Robot, Selection
 from softmodes.results.wording import counted, listed, modes_text, percent, robot_text
 from softmodes.schema import Status
-from softmodes.specs.model import GVS, PCS, RodModel
+from softmodes.specs.model import GVS, PCS, Polynomial, RodModel
 from softmodes.specs.robot import strain_breaks
 
 #: A reference this close to the continuum is beyond doubt,
@@ -24,6 +24,8 @@ _NEGLIGIBLE = 1e-4
 _NOTABLE = 0.01
 #: The most robots of a sweep for which the continuum is solved, at about 0.1 s each.
 _SOLVED_ROBOTS = 16
+SEGMENTED = 'a reference of kind = "pcs" or "pcc" with segments = "sections"'
+FINER = "a finer reference"
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class ReferenceCheck:
     source: str = ""
     rivals: tuple[str, ...] = ()
     is_significant: bool = False
-    #: Whether the reference gives some strains an order of their own.
-    has_orders: bool = False
+    #: What to use in its place.
+    better: str = FINER
 
     @property
     def is_checked(self) -> bool:
@@ -60,9 +62,7 @@ class ReferenceCheck:
             f"its linear frequency in {modes_text([self.mode])} is {percent(abs(self.error), 2)} "
             f"{side} the continuum's ({self.source})"
         )
-        advice = (
-            "Use a finer reference, in its `orders` too." if self.has_orders else "Use a finer reference."
-        )
+        advice = f"Use {self.better}."
         if not self.rivals:
             return f"The reference, {reference}, has not converged: {off}. {advice}"
         verb = "are" if len(self.rivals) > 1 else "is"
@@ -181,8 +181,10 @@ class Convergence:
         closer = ~selection.is_reference & (np.abs(frequencies - limit) <= gap)
         rivals = tuple(selection.models[index] for index in np.flatnonzero(closer))
         is_significant = gap > max(2 * uncertainty, _NEGLIGIBLE * limit)
-        has_orders = bool(self.fixed.reference)
-        return ReferenceCheck(mode, limit, own / limit - 1, source, rivals, is_significant, has_orders)
+        better = f"{FINER}, in its `orders` too" if self.fixed.reference else FINER
+        if is_significant and smooths_jumps(robot):
+            better = SEGMENTED
+        return ReferenceCheck(mode, limit, own / limit - 1, source, rivals, is_significant, better)
 
     def _from_families(self, frequencies: np.ndarray) -> _Continuum | None:
         """The surest limit among the families of the reference's theory, if it settles the question."""
@@ -203,6 +205,16 @@ class Convergence:
         if uncertainty > max(abs(own - limit) / 4, _NEGLIGIBLE * limit):
             return None
         return _Continuum(own, limit, uncertainty, f"extrapolated from {name}")
+
+
+def smooths_jumps(robot: Robot) -> bool:
+    """Whether the reference has one built-in basis over a rod whose strain can jump."""
+    try:
+        spec = robot.selection.origin.reference_spec(robot.labels)
+    except InputError:
+        return False
+    is_whole = isinstance(spec, Polynomial) or (isinstance(spec, GVS) and isinstance(spec.basis, str))
+    return is_whole and spec.robot is not None and len(strain_breaks(spec.robot)) > 2
 
 
 def main_doubt(checks: Sequence[ReferenceCheck]) -> ReferenceCheck | None:

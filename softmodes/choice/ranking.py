@@ -12,7 +12,7 @@ from softmodes.choice.criteria import Criteria, covering
 from softmodes.choice.diagnosis import diagnose
 from softmodes.choice.extrapolation import Estimate
 from softmodes.choice.judged_modes import JudgedMode, linear_mode
-from softmodes.choice.rows import ModelRow
+from softmodes.choice.rows import ModelRow, Warned
 from softmodes.errors import InputError
 from softmodes.results.selection import Robot, Selection
 
@@ -49,7 +49,7 @@ class Decision:
     amplitude: float = math.nan
     cells: JudgedCells | None = None
     #: By kind, the cautions on the best model and on the reference, in the cells that were judged.
-    cautions: dict[str, str] = field(default_factory=dict)
+    cautions: dict[str, Warned] = field(default_factory=dict)
     linear_modes: list[JudgedMode] = field(default_factory=list)
     estimates: dict[int, dict[str, Estimate]] = field(default_factory=dict)
     checks: list[ReferenceCheck] = field(default_factory=list)
@@ -127,7 +127,7 @@ def _judge_cells(decision: Decision, cells: JudgedCells) -> None:
     for index, row in enumerate(decision.rows):
         if row.verdict == "reference":
             found = cells.cautions(index, f"the reference {row.model}")
-            decision.cautions |= {f"reference {kind}": text for kind, text in found.items()}
+            decision.cautions |= {f"reference {kind}": warned for kind, warned in found.items()}
             continue
         cells.measure(index, row)
         if decision.criteria.judges:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softmodes.choice.cells import JudgedCells
+from softmodes.choice.convergence import FINER, SEGMENTED, smooths_jumps
 from softmodes.choice.rows import Cause, ModelRow
 from softmodes.choice.statics import axial_offsets
 from softmodes.choice.strains import Theories
@@ -79,14 +80,18 @@ class Remedies:
                 if is_known
                 else ""
             )
-        if found.is_axial and self._holds_without_offset(model):
+        if (
+            found.is_axial
+            and not self.theories.has_extensible_twin(model)
+            and self._holds_without_offset(model)
+        ):
             return self.theories.remedy(model, found.strains)
         if found.instead or not is_finest:
             return ""
         if found.strains and (row.lacks_mode or self.cells.robot["ignores_load"][model]):
             return self.theories.remedy(model, found.strains)
         if Cause.coarse_reference in found.causes:
-            return "a finer reference"
+            return SEGMENTED if smooths_jumps(self.cells.robot) else FINER
         if row.lacks_mode:
             higher = f"{_HIGHER}, in `orders` too" if self.theories.has_orders(model) else _HIGHER
             return higher if found.causes else ""

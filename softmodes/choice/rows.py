@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from softmodes.metrics.declared import FRECHET, METRICS
 from softmodes.schema import Setback
@@ -51,6 +51,13 @@ class Cell:
     def has_resonance(self) -> bool:
         """Whether the model's orbit or the reference's is resonant."""
         return self.is_resonant or bool(self.reference_is_resonant)
+
+
+class Warned(NamedTuple):
+    """A caution's sentence on one model, and the largest value of its variable."""
+
+    text: str
+    peak: float
 
 
 class Cause(StrEnum):

@@ -99,6 +99,11 @@ class Theories:
         ]
         return sorted(twins, key=lambda other: len(self._strains[other]))
 
+    def has_extensible_twin(self, model: int) -> bool:
+        """Whether the results hold this model with stretch already, so that there is nothing to try."""
+        twins = self.richer_twins(model)
+        return any(self._names[twin] == "extensible" and "stretch" in self._strains[twin] for twin in twins)
+
     def added(self, model: int, other: int) -> tuple[str, ...]:
         """The model's lacking strains that `other` has."""
         return tuple(strain for strain in self.lacking(model) if strain in self._strains[other])

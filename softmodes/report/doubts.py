@@ -1,21 +1,20 @@
 """What puts one robot's decision in doubt."""
 
-import math
-
+from softmodes.choice.convergence import SEGMENTED, smooths_jumps
 from softmodes.choice.criteria import Criteria
 from softmodes.choice.ranking import Decision
 from softmodes.choice.rows import ModelRow
 from softmodes.report.reasons import WAYS_ON, setback_text
+from softmodes.report.verdicts import asked_and_judged
 from softmodes.results.selection import Selection
-from softmodes.results.wording import energy_text, listed, modes_text
+from softmodes.results.wording import listed, modes_text
 from softmodes.schema import ModeClass
 
 
 def cautions(decision: Decision) -> dict[str, str]:
     """What a reader must know before acting on the decision, by kind, apart from doubts of the reference."""
     selection = decision.robot.selection
-    asked = energy_text(selection, decision.asked or math.nan)
-    judged = energy_text(selection, decision.energy)
+    asked, judged = asked_and_judged(decision)
     found = {}
     if decision.excess > 0:
         found["between"] = (
@@ -46,7 +45,13 @@ def cautions(decision: Decision) -> dict[str, str]:
             "Only one plane of bending is judged, and the other's first mode may be about as slow. "
             "Raise `count` in the study's [modes], to compute it."
         )
-    return found | decision.cautions
+    if decision.tolerance and smooths_jumps(decision.robot):
+        found["jumps"] = (
+            "The strain can jump where a section, tendon or chamber starts or ends, and "
+            f"{selection.reference} has one basis over the whole rod. Its shape may be off even where its "
+            f"frequency is not. Use {SEGMENTED}."
+        )
+    return found | {kind: warned.text for kind, warned in decision.cautions.items()}
 
 
 def _unjudged_twists(decision: Decision) -> list[int]:

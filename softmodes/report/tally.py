@@ -34,8 +34,10 @@ class Tally:
         #: It is read first, so that a run which ends meanwhile leaves no gap unexplained.
         self.unfinished = unfinished(selection)
         self._failed = self._errors = self._without_energy = 0
-        #: For each kind of caution, the first robot's words and the count of robots.
+        self._first_error = ""
+        #: For each kind of caution, the worst or else the first robot's words, and the count of robots.
         self._cautions: dict[str, str] = {}
+        self._peaks: dict[str, float] = {}
         self._cautioned: Counter[str] = Counter()
 
     def decisions(self, criteria: Criteria) -> Iterator[Decision]:
@@ -46,9 +48,11 @@ class Tally:
             self.overall.add(decision)
             self.count_cells(decision.robot)
             for kind, text in doubts.cautions(decision).items():
-                if kind not in self._cautions and len(self.selection) > 1:
-                    text += f" That is at {robot_text(decision.robot)}."
-                self._cautions.setdefault(kind, text)
+                peak = decision.cautions[kind].peak if kind in decision.cautions else 0.0
+                if kind not in self._peaks or peak > self._peaks[kind]:
+                    place = f" That is at {robot_text(decision.robot)}." if len(self.selection) > 1 else ""
+                    self._cautions[kind] = text + place
+                    self._peaks[kind] = peak
                 self._cautioned[kind] += 1
             yield decision
 
@@ -57,6 +61,8 @@ class Tally:
         errors = has_error.sum(axis=(-3, -2, -1))
         self._without_energy += int((errors * lacks_energy(part)).sum())
         self._errors += int((errors * ~lacks_energy(part)).sum())
+        if has_error.any() and not self._first_error:
+            self._first_error = _first_error(part)
         self._failed += int((has_error | np.isin(part["status"], FAILED)).sum())
 
     @cached_property
@@ -102,14 +108,23 @@ class Tally:
         lines = [self.unfinished] if self.unfinished else []
         if self._failed:
             text = f"{counted(self._failed, 'cell')} failed. The store keeps each one's message."
+            if self._first_error:
+                text += f' The first error is "{self._first_error}".'
             if self._errors:
-                text += " `softmodes run --retry-failed` tries again."
+                text += " `softmodes run --retry-failed` helps if memory or a walltime ran out."
             if self._without_energy:
                 text += f" {NO_ENERGY_ADVICE}"
             lines.append(text)
         if unknown := unknown_caution(self.selection.origin.lacking):
             lines.append(unknown)
         return lines
+
+
+def _first_error(part: Robot | Chunk) -> str:
+    """The message of the first of its cells with an error, in an orbit or else in the metrics."""
+    if (failed := part["status"] == Status.error).any():
+        return str(part["message"][failed][0])
+    return str(part["metric_message"][part["metric_status"] == MetricStatus.error][0])
 
 
 def _untold(of_run: Mapping[str, str], told: Mapping[str, str]) -> list[str]:

@@ -100,13 +100,23 @@ def headline(decision: Decision) -> str:
     return f"Choose {best.model} ({counted(best.dofs, 'coordinate')}): the smallest model that {demand}."
 
 
+def asked_and_judged(decision: Decision) -> tuple[str, str]:
+    """The energy that was asked for and the highest that was judged, in the unit that the user gave."""
+    robot = decision.robot
+    criteria = decision.criteria
+    if criteria.in_joules and criteria.energy_max:
+        return measure(criteria.energy_max, "J", 6), measure(decision.energy * robot.energy_scale, "J", 6)
+    selection = robot.selection
+    return energy_text(selection, decision.asked or math.nan), energy_text(selection, decision.energy)
+
+
 def obstacle(decision: Decision) -> str:
     """A clause on what keeps a decision open."""
     robot = decision.robot
     selection = robot.selection
     if decision.excess < 0:
-        asked = energy_text(selection, decision.asked or math.nan)
-        return f"{asked} is beyond these results, which end at {energy_text(selection, decision.energy)}"
+        asked, judged = asked_and_judged(decision)
+        return f"{asked} is beyond these results, which end at {judged}"
     rivals = open_rivals(decision.rows, decision.best, by_frequency=decision.criteria.tolerance is None)
     if decision.outcome is Open.pending:
         if (robot["status"] == Status.pending).all():
@@ -138,10 +148,11 @@ def _way_on(decision: Decision) -> str:
     if not rows:
         rivals = open_rivals(decision.rows, decision.best, by_frequency=decision.criteria.tolerance is None)
         return next((f" {WAYS_ON[row.setback]}" for row in rivals if row.setback), "")
-    if Status.error in robot["status"][robot.selection.is_reference]:
-        if lacks_energy(robot):
-            return f" {NO_ENERGY_ADVICE}"
-        return " Its task failed with an error: --retry-failed tries again."
+    is_reference = robot.selection.is_reference
+    if (failed := robot["status"][is_reference] == Status.error).any():
+        retry = "--retry-failed helps if memory or a walltime ran out."
+        advice = NO_ENERGY_ADVICE if lacks_energy(robot) else retry
+        return f' It failed with the error "{robot["message"][is_reference][failed][0]}". {advice}'
     if setback := decision.cells.reference_setback():
         return f" {WAYS_ON[setback]}"
     if reach := [row.holds_to for row in rows if row.holds_to > 0]:

@@ -2,12 +2,13 @@
 
 import sys
 import time
+import warnings
 from contextlib import suppress
 
 import numpy as np
 
-from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude
-from softmodes.errors import InputError, ModelError, UnstableEquilibriumError
+from softmodes.analysis.amplitude import Amplitude, energy_at_amplitude, widest_mode
+from softmodes.errors import InputError, ModelError, SoftmodesWarning, UnstableEquilibriumError
 from softmodes.schema import Status
 from softmodes.specs.entry import ModelEntry
 from softmodes.study.robots import Robots
@@ -15,14 +16,22 @@ from softmodes.tasks.recipe import NoEnergy
 
 #: The seconds before the first word on progress, and between later ones.
 _PATIENCE, _LINE_SECONDS = 2, 15
+#: A higher mode that moves the tip this many times as far as was asked deserves a warning.
+_FAR = 2.0
 
 
-def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitude) -> list[float | NoEnergy]:
-    """For each robot its energy in J, or why it has none. A study in which none has one is refused."""
+def find_top_energies(
+    robots: Robots, reference: ModelEntry, amplitude: Amplitude, count: int
+) -> list[float | NoEnergy]:
+    """For each robot its energy in J, or why it has none. A study in which none has one is refused.
+
+    It warns if that energy takes another of the first `count` modes far past the amplitude.
+    """
     from softmodes.analysis.prepared import prepare
 
     prepare.cache_clear()  # A user's code may read files that have changed since.
     found: list[float | NoEnergy] = []
+    widest, doubt = _FAR, ""
     due = time.monotonic() + _PATIENCE
     for point, robot in enumerate(robots):
         try:
@@ -30,7 +39,15 @@ def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitud
         except InputError as error:
             raise InputError(f"{error}{robots.where(point)}") from None
         try:
-            found.append(energy_at_amplitude(model, amplitude))
+            energy = energy_at_amplitude(model, amplitude)
+            mode, ratio = widest_mode(model, count) if count > 1 else (1, 1.0)
+            found.append(energy)
+            if ratio > widest:
+                widest = ratio
+                doubt = (
+                    f"amplitude_max is that of mode 1, and at its energy mode {mode} of {model.label} "
+                    f"moves the tip {ratio:.1f} times as far{robots.where(point)}. Lower it if need be"
+                )
         except (ModelError, ArithmeticError, np.linalg.LinAlgError) as error:
             is_unstable = isinstance(error, UnstableEquilibriumError)
             status = Status.unstable_equilibrium if is_unstable else Status.error
@@ -43,6 +60,8 @@ def find_top_energies(robots: Robots, reference: ModelEntry, amplitude: Amplitud
             due = time.monotonic() + _LINE_SECONDS
     if isinstance(found[0], NoEnergy) and all(isinstance(top, NoEnergy) for top in found):
         raise InputError(f"[modes] {found[0].message}{robots.where(0)}")
+    if doubt:
+        warnings.warn(doubt, SoftmodesWarning, stacklevel=2)
     return found
 
 

@@ -123,7 +123,9 @@ def _with_top_energies(study: Study) -> Study:
     if amplitude is None or study.reference is None:
         return study
     reference = study.entries[study.reference]
-    found = study.source.fact(_TOP_ENERGIES, lambda: find_top_energies(study.robots, reference, amplitude))
+    found = study.source.fact(
+        _TOP_ENERGIES, lambda: find_top_energies(study.robots, reference, amplitude, study.count)
+    )
     tops = [top if isinstance(top, float) else NoEnergy(*top) for top in found]
     return replace(study, top_energies=dict(enumerate(tops)))
 

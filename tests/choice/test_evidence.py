@@ -126,3 +126,39 @@ def test_a_motion_that_is_lost_in_rounding_rejects_no_model():
 def test_each_solvers_setbacks_are_told_apart(setback, model, energy, keys):
     message = sm.modes(model, 1, [energy], **keys).message.item()
     assert [other for other in Setback if other.explains(message)] == [setback]
+
+
+def test_a_smooth_reference_on_a_stepped_rod_is_sent_to_segments():
+    rod = sm.Rod(length=0.3, radius=7e-4, material="nitinol", sections=[{"end": "40%"}, {"radius": 4e-4}])
+    models = [sm.PCC(rod, 6, segments="sections")]
+    with pytest.warns(sm.SoftmodesWarning) as caught:
+        sm.compare(models, sm.Polynomial(rod, 4), 1, [1e-6]).softmodes.rank("2%")
+    texts = [str(warning.message) for warning in caught if "polynomial-4" in str(warning.message)]
+    assert [('segments = "sections"' in text, "finer" in text) for text in texts] == [(True, False)] * 2
+    advised = sm.compare(models, sm.PCC(rod, 24, segments="sections"), 1, [1e-6]).softmodes.convergence()
+    assert advised.reference_is_checked
+    assert not advised.reference_is_doubtful
+
+
+def test_a_model_that_was_computed_is_not_advised_again():
+    rod = sm.Rod(length=0.3, radius=0.01, material="ecoflex-00-50")
+    models = [sm.PCC(rod, 3), sm.PCC(rod, 3, theory="extensible", name="long")]
+    dataset = sm.compare(models, sm.GVS(rod, 5), 1, [1e-6])
+    assert "theory" in dataset.drop_sel(model="long-3").softmodes.rank("2%").advice.sel(model="pcc-3").item()
+    advice = dataset.softmodes.rank("2%").advice.sel(model="pcc-3").item()
+    assert ("long-3" in advice, "theory" in advice) == (True, False)
+
+
+def test_a_sweeps_warning_gives_its_worst_robot(tmp_path, dask_client):
+    study = {
+        "robot": {"radius": 0.01, "material": "ecoflex-00-50"},
+        "models": [{"kind": "pcc", "order": 1}],
+        "reference": {"kind": "polynomial", "order": 3},
+        "modes": {"count": 1, "energies": [1e-6]},
+        "sweep": {"length": [0.3, 0.4]},
+    }
+    dataset = sm.run(study, tmp_path / "out.zarr", dask_client)
+    first, second = dataset.theory_error.sel(model="polynomial-3").values
+    assert 0.02 < first < second
+    with pytest.warns(sm.SoftmodesWarning, match=r"too poor.*length = 0\.4.*1 more robot"):
+        dataset.softmodes.rank("2%")

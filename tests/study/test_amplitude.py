@@ -100,6 +100,8 @@ def test_a_sweep_runs_verifies_resumes_and_is_reused(tmp_path, dask_client, comm
     assert "next computed energy" in headline("1e-9 J")
     assert "amplitude" not in headline("1 J") + headline("2 E_max")
 
+    assert "1e-09 J was not computed" in command("rank", store, "--energy-max", "1e-9 J")[1]
+
     # Going on solves for no energy again.
     monkeypatch.delattr(amplitudes, "energy_at_amplitude")
     assert sm.run(study, store, dask_client).load().equals(dataset)
@@ -115,6 +117,19 @@ def test_a_sweep_runs_verifies_resumes_and_is_reused(tmp_path, dask_client, comm
     study.write_text(STUDY.replace('"2%"', '"3%"'))
     with pytest.raises(sm.InputError, match='amplitude_max was "2%" and is now "3%"'):
         sm.run(study, store, dask_client)
+
+
+def test_a_higher_mode_that_swings_far_past_the_amplitude_is_warned_of():
+    body = {"mass": "40 g", "offset": ["15 mm", 0, "10 mm"], "inertia": [1.5e-4, 1.5e-4, 3e-4]}
+    study = {
+        "robot": {"length": 0.1, "radius": 0.008, "material": "dragon-skin-30", "masses": [body]},
+        "models": [{"kind": "pcc", "order": 1}],
+        "reference": {"kind": "polynomial", "order": 3, "spatial": True},
+        "modes": {"count": 3, "amplitude_max": "10%"},
+    }
+    assert any("times as far" in doubt for doubt in read_study(study).doubts)
+    body["inertia"] = [1e-6] * 3
+    assert not read_study(study).doubts
 
 
 def test_a_robot_without_modes_costs_no_other(tmp_path, dask_client):
@@ -176,5 +191,6 @@ def make(robot, order):
     for text in texts:
         assert "new store with --reuse" in text
         assert "--retry-failed" not in text
+        assert "AssertionError" in text
     (tmp_path / "mounted").touch()
     assert (sm.run(study, tmp_path / "new.zarr", dask_client, reuse=store).status == 1).all()
