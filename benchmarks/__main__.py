@@ -14,6 +14,7 @@ ONE_CORE = (
     "dynamics",
     "one_state",
     "exported_c",
+    "simulation",
     "metrics",
     "scaling",
     "first_result",

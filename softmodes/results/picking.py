@@ -8,6 +8,7 @@ import xarray
 from softmodes.errors import InputError, located, show, suggestion
 from softmodes.results.selection import Selection
 from softmodes.results.wording import label_text, listed
+from softmodes.specs.doubts import is_bare_turn
 from softmodes.specs.units import Measure, quantity
 
 #: Labels are shown with eight digits, and match when they are typed so.
@@ -44,5 +45,6 @@ def _places(key: str, value: object, labels: np.ndarray, unit: str) -> np.ndarra
         matches = np.array([str(label) == str(value) for label in labels.tolist()])
     if not matches.any():
         held = listed((label_text(label, unit) for label in labels.tolist()), 12)
-        raise InputError(f"there is no {key} = {show(value)}. The sweep has {held}")
+        hint = ". A bare number is in radians" if unit == "rad" and is_bare_turn(value) else ""
+        raise InputError(f"there is no {key} = {show(value)}. The sweep has {held}{hint}")
     return np.flatnonzero(matches)
