@@ -3,6 +3,7 @@
 import argparse
 
 from softmodes.cli import DONE
+from softmodes.cli.options import add_select
 from softmodes.errors import InputError
 
 
@@ -18,14 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="such as frechet,coherence (default: all; in CSV, those with one value for each orbit)",
     )
     parser.add_argument("--model", metavar="LABEL", help="write this model, such as pcc-3, and no results")
-    parser.add_argument(
-        "--select",
-        metavar="KEY=VALUE",
-        nargs="+",
-        action="extend",
-        default=[],
-        help='with --model, its robot in a sweep, such as "length=30 cm"',
-    )
+    add_select(parser, 'with --model, its robot in a sweep, such as "length=30 cm"')
 
 
 def main(arguments: argparse.Namespace) -> int:

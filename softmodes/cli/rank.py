@@ -7,19 +7,13 @@ import textwrap
 from typing import Any
 
 from softmodes.cli import DONE
+from softmodes.cli.options import add_select
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a folder, or a URL such as s3://bucket/results.zarr")
     add_criteria(parser)
-    parser.add_argument(
-        "--select",
-        metavar="KEY=VALUE",
-        nargs="+",
-        action="extend",
-        default=[],
-        help='only these robots of a sweep, such as "length=30 cm"; one robot is shown in detail',
-    )
+    add_select(parser, 'only these robots of a sweep, such as "length=30 cm"; one robot is shown in detail')
     parser.add_argument("--json", action="store_true", help="print a list with one object for each robot")
 
 

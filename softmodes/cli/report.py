@@ -3,6 +3,7 @@
 import argparse
 
 from softmodes.cli import DONE
+from softmodes.cli.options import add_select
 from softmodes.cli.rank import add_criteria, given_criteria
 
 
@@ -10,14 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a folder, or a URL such as s3://bucket/results.zarr")
     parser.add_argument("-o", "--output", metavar="FILE.html", required=True)
     add_criteria(parser)
-    parser.add_argument(
-        "--select",
-        metavar="KEY=VALUE",
-        nargs="+",
-        action="extend",
-        default=[],
-        help='only these robots of a sweep, such as "length=30 cm"',
-    )
+    add_select(parser, 'only these robots of a sweep, such as "length=30 cm"')
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from softmodes.compiled import LANES
 from softmodes.compiled.jit import helper
@@ -77,3 +78,26 @@ def weighted_sum(weights: Any, packs: Any, zero: Any) -> Any:
     for j in range(count):
         first, second = second, first + weights[j] * packs[j]
     return first + second
+
+
+@register_jitable(_nrt=False)
+def take(work: Any, shape: Any) -> Any:
+    """An array of this `shape` from the start of `work`, and what is left of that."""
+    size = 1
+    for length in shape:
+        size *= length
+    return work[:size].reshape(shape), work[size:]
+
+
+@helper
+def divide_by_cholesky(factor: Any, x: Any) -> None:
+    """Divide x (n,) by the matrix with this lower `factor`, whose diagonal is inverted."""
+    for i in range(len(x)):
+        entry = x[i]
+        for k in range(i):
+            entry -= factor[i, k] * x[k]
+        x[i] = entry * factor[i, i]
+    for i in range(len(x) - 1, -1, -1):
+        x[i] *= factor[i, i]
+        for k in range(i):
+            x[k] -= factor[i, k] * x[i]

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from softmodes.compiled import LANES
+from softmodes.compiled.dense import divide_by_cholesky, take
 from softmodes.compiled.jit import call, helper, kernel
 from softmodes.compiled.packs import (
     buffer,
@@ -60,14 +60,6 @@ def forward_size(drive: Drive, dofs: int) -> int:
     passes = dofs // LANES + 1
     own = LANES * (4 * dofs + 1) * (1 + passes) + LANES * len(drive.cables) + dofs * dofs
     return own + len(workspace(drive.body, dofs))
-
-
-@register_jitable(_nrt=False)
-def _take(work: Any, shape: Any) -> Any:
-    size = 1
-    for length in shape:
-        size *= length
-    return work[:size].reshape(shape), work[size:]
 
 
 @helper
@@ -186,8 +178,8 @@ def residual(drive: Drive, state: Any, inputs: Any, seeds: Any, values: Any, slo
     felt_state = state
     felt_seeds = seeds
     if drive.drag:
-        felt_state, work = _take(work, state.shape)
-        felt_seeds, work = _take(work, seeds.shape)
+        felt_state, work = take(work, state.shape)
+        felt_seeds, work = take(work, seeds.shape)
         _drag(drive.drag, state, felt_state)
         for seed in range(len(seeds)):
             _drag(drive.drag, seeds[seed], felt_seeds[seed])
@@ -221,14 +213,7 @@ def _solve(mass: Any, factor: Any, x: Any) -> None:
             for k in range(j):
                 entry -= factor[i, k] * factor[j, k]
             factor[i, j] = entry * factor[j, j] if j < i else 1 / np.sqrt(entry)
-        entry = x[i]
-        for k in range(i):
-            entry -= factor[i, k] * x[k]
-        x[i] = entry * factor[i, i]
-    for i in range(len(x) - 1, -1, -1):
-        x[i] *= factor[i, i]
-        for k in range(i):
-            x[k] -= factor[i, k] * x[i]
+    divide_by_cholesky(factor, x)
 
 
 @kernel
@@ -239,13 +224,13 @@ def forward(drive: Drive, q: Any, speed: Any, u: Any, acceleration: Any, work: A
     """
     dofs = q.shape[1]
     passes = dofs // LANES + 1
-    state, work = _take(work, (3, dofs, LANES))
-    inputs, work = _take(work, (len(drive.cables), LANES))
-    seeds, work = _take(work, (passes, 3, dofs, LANES))
-    values, work = _take(work, (dofs + 1, LANES))
-    slopes, work = _take(work, (dofs + 1, passes, LANES))
-    factor, work = _take(work, (dofs, dofs))
-    no_seeds = _take(work, (0, 3, dofs, LANES))[0]
+    state, work = take(work, (3, dofs, LANES))
+    inputs, work = take(work, (len(drive.cables), LANES))
+    seeds, work = take(work, (passes, 3, dofs, LANES))
+    values, work = take(work, (dofs + 1, LANES))
+    slopes, work = take(work, (dofs + 1, passes, LANES))
+    factor, work = take(work, (dofs, dofs))
+    no_seeds = take(work, (0, 3, dofs, LANES))[0]
     for i in range(dofs):
         for seed in range(passes):
             for order in range(3):

@@ -8,10 +8,10 @@ from typing import Any
 
 from softmodes.compiled import LANES
 from softmodes.compiled.fibres import integrate
+from softmodes.compiled.frames import step, swing, to_base, to_local
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import buffer, cross, dot, dual, load, parts, plain, store, vector3
 from softmodes.compiled.rod import Table, carry, spread, strain
-from softmodes.compiled.spatial import _step, _swing, _to_base, _to_local
 
 
 @helper
@@ -87,19 +87,19 @@ def spatial(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, work
         b1, b1_rate = _motion(rows, 9 * j + 3)
         turn = b0 + cross(b0, b1)
         speed = b0_rate + cross(b0_rate, b1) + cross(b0, b1_rate)
-        frame, b, c, b_slope, c_slope = _step(before, turn)
+        frame, b, c, b_slope, c_slope = step(before, turn)
         lead = cross(turn, speed)
         drift = 2.0 * dot(turn, speed) * (b_slope * lead + c_slope * cross(turn, lead)) + c * cross(
             speed, lead
         )
-        drift += _swing(turn, b, c, 2.0 * cross(b0_rate, b1_rate))
-        relative = _to_base(before, _swing(turn, b, c, speed))
-        whirl = cross(spin, relative) + _to_base(before, drift)
+        drift += swing(turn, b, c, 2.0 * cross(b0_rate, b1_rate))
+        relative = to_base(before, swing(turn, b, c, speed))
+        whirl = cross(spin, relative) + to_base(before, drift)
         spin += relative
         own, own_rate = _motion(rows, 9 * j + 6)
-        tangent = _to_base(frame, own)
-        turning = cross(spin, cross(spin, tangent) + 2.0 * _to_base(frame, own_rate))
-        local = _to_local(frame, spin)
+        tangent = to_base(frame, own)
+        turning = cross(spin, cross(spin, tangent) + 2.0 * to_base(frame, own_rate))
+        local = to_local(frame, spin)
         inertia = vector3(station.inertia_x, station.inertia_y, station.inertia_z)
         frames[j + 1] = frame
         steps[j] = (turn, b, c)
@@ -119,11 +119,11 @@ def spatial(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, work
             b0_change = _changes(table, seeds, seed, 9 * j)
             change = b0_change + cross(b0_change, _motion(rows, 9 * j + 3)[0])
             change += cross(_motion(rows, 9 * j)[0], _changes(table, seeds, seed, 9 * j + 3))
-            spin_rate += _to_base(frames[j], _swing(turn, b, c, change)) + is_bias * whirl
-            sliding = _to_base(frame, _changes(table, seeds, seed, 9 * j + 6))
+            spin_rate += to_base(frames[j], swing(turn, b, c, change)) + is_bias * whirl
+            sliding = to_base(frame, _changes(table, seeds, seed, 9 * j + 6))
             accelerations[j] = cross(spin_rate, tangents[j]) + sliding + is_bias * turning
             inertia = vector3(station.inertia_x, station.inertia_y, station.inertia_z)
-            torques[j] = _to_base(frame, inertia * _to_local(frame, spin_rate) + is_bias * gyroscopic)
+            torques[j] = to_base(frame, inertia * to_local(frame, spin_rate) + is_bias * gyroscopic)
         carry(table, accelerations, pulls, origin)
         for i in range(dofs):
             outputs[i] = zero
@@ -133,10 +133,10 @@ def spatial(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, work
             turn, b, c = steps[j]
             pull = pulls[j] - is_bias * vector3(station.load_x, station.load_y, station.load_z)
             moment += torques[j] + cross(tangents[j], pull)
-            effort = _swing(turn, 0.0 - b, c, _to_local(frames[j], moment))
+            effort = swing(turn, 0.0 - b, c, to_local(frames[j], moment))
             _shares(table, 9 * j, effort + cross(_motion(rows, 9 * j + 3)[0], effort), outputs)
             _shares(table, 9 * j + 3, cross(effort, _motion(rows, 9 * j)[0]), outputs)
-            _shares(table, 9 * j + 6, _to_local(frames[j + 1], pull), outputs)
+            _shares(table, 9 * j + 6, to_local(frames[j + 1], pull), outputs)
         for i in range(dofs):
             store(slopes, (i, seed, 0), outputs[i])
 

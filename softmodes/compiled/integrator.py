@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softmodes.compiled import LANES, padded, planar, spatial
+from softmodes.compiled.dense import divide_by_cholesky
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.rod import Table
 
@@ -83,19 +84,6 @@ def _factorize(memory: Memory) -> None:
 
 
 @helper
-def _substitute(factor: Any, x: Any) -> None:
-    for i in range(len(x)):
-        entry = x[i]
-        for k in range(i):
-            entry -= factor[i, k] * x[k]
-        x[i] = entry * factor[i, i]
-    for i in range(len(x) - 1, -1, -1):
-        x[i] *= factor[i, i]
-        for k in range(i):
-            x[k] -= factor[i, k] * x[i]
-
-
-@helper
 def _combine(start: Any, step: float, weights: Any, count: int, rates: Any, out: Any) -> None:
     for column in range(len(start)):
         for part in range(2):
@@ -140,7 +128,7 @@ def _integrator(dynamics: Any, name: str) -> Any:
         for i in range(len(rows)):
             rate[0, 0, i] = point[0, 1, i]
             rate[0, 1, i] = -memory.values[rows[i], 0]
-        _substitute(memory.factor, rate[0, 1])
+        divide_by_cholesky(memory.factor, rate[0, 1])
         if len(point) == 1:
             return
         for i in range(len(rows)):
@@ -154,7 +142,7 @@ def _integrator(dynamics: Any, name: str) -> Any:
             for i in range(len(rows)):
                 rate[k + 1, 0, i] = point[k + 1, 1, i]
                 rate[k + 1, 1, i] = -memory.slopes[rows[i], k // LANES, k % LANES]
-            _substitute(memory.factor, rate[k + 1, 1])
+            divide_by_cholesky(memory.factor, rate[k + 1, 1])
 
     differentiate.__qualname__ = f"differentiate_{name}"  # Compiled symbols take their names from this.
     rate_at = helper(differentiate)

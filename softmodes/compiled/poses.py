@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softmodes.compiled import LANES
+from softmodes.compiled.frames import step, to_base
 from softmodes.compiled.jit import helper, kernel
 from softmodes.compiled.packs import buffer, cross, derivative, dual, load, parts, plain, store, vector3
-from softmodes.compiled.spatial import _step, _to_base
 
 
 class Curve(NamedTuple):
@@ -105,12 +105,12 @@ def poses(curve: Curve, stops: Stops, motion: Any, out: Any, work: Any) -> None:
             frame = frames[element]
             place = places[element]
             if stop < 0 or stops.shares[stop] > 0:
-                frame = _step(frame, _vector(rows, first))[0]
+                frame = step(frame, _vector(rows, first))[0]
             for j in range(nodes + 1):
                 whole = length * _weighed(rule[0, j], rows, first + 3, origin)
                 lean = length * _weighed(rule[1, j], rows, first + 3, origin)
-                frame = _step(frame, whole + cross(whole, lean))[0]
-                place += _to_base(frame, length * _weighed(rule[2, j], rows, first + 6, origin))
+                frame = step(frame, whole + cross(whole, lean))[0]
+                place += to_base(frame, length * _weighed(rule[2, j], rows, first + 6, origin))
             if stop < 0:
                 frames[element + 1] = frame
                 places[element + 1] = place

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from softmodes.compiled.dense import take
+
 MAX_KRYLOV = 250
 #: Amplitudes of the modes and of the coordinates; the preconditioner's diagonal, its borders for the
 #: frequency and for the energy, and a vector that has passed through it.
@@ -48,20 +50,20 @@ def block_size(n: int, k: int, h: int, m: int) -> int:
 def divide(block: Any, n: int, k: int, h: int, m: int) -> Scratch:
     """Views of a `block` of at least `block_size` floats."""
     j = min(MAX_KRYLOV, k * h + 1)
-    y, block = _take(block, (k, h))
-    step, block = _take(block, (k + 1, h))
-    equations, block = _take(block, (k + 1, h))
-    scale, block = _take(block, (k + 1, h))
-    vectors, block = _take(block, (6, k + 1, h))
-    state, block = _take(block, (3, n, m))
-    seed, block = _take(block, (1, 3, n, m))
-    forces, block = _take(block, (n + 1, m))
-    change, block = _take(block, (n + 1, 1, m))
-    motion, block = _take(block, (k, 3 * m))
-    samples, block = _take(block, (k, m))
-    krylov, block = _take(block, (j + 1, k + 1, h))
-    triangle, block = _take(block, (j, j + 1))
-    rotations, block = _take(block, (3, j + 1))
+    y, block = take(block, (k, h))
+    step, block = take(block, (k + 1, h))
+    equations, block = take(block, (k + 1, h))
+    scale, block = take(block, (k + 1, h))
+    vectors, block = take(block, (6, k + 1, h))
+    state, block = take(block, (3, n, m))
+    seed, block = take(block, (1, 3, n, m))
+    forces, block = take(block, (n + 1, m))
+    change, block = take(block, (n + 1, 1, m))
+    motion, block = take(block, (k, 3 * m))
+    samples, block = take(block, (k, m))
+    krylov, block = take(block, (j + 1, k + 1, h))
+    triangle, block = take(block, (j, j + 1))
+    rotations, block = take(block, (3, j + 1))
     return Scratch(
         y,
         step,
@@ -78,11 +80,3 @@ def divide(block: Any, n: int, k: int, h: int, m: int) -> Scratch:
         triangle,
         rotations,
     )
-
-
-@register_jitable(_nrt=False)
-def _take(block: Any, shape: Any) -> Any:
-    size = 1
-    for length in shape:
-        size *= length
-    return block[:size].reshape(shape), block[size:]

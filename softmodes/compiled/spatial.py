@@ -2,7 +2,7 @@
 
 A station has nine rows: the curvature's integral b0 and first moment b1 over the step from the station
 before, and its tangent in its own frame. The step turns the frame by b0 + b0 × b1, which is the
-fourth-order Magnus expansion. A frame is a tuple of its three axes.
+fourth-order Magnus expansion.
 """
 
 from typing import Any
@@ -10,40 +10,10 @@ from typing import Any
 from softmodes.compiled import LANES
 from softmodes.compiled.dense import weighted_sum
 from softmodes.compiled.fibres import integrate
+from softmodes.compiled.frames import step, swing, to_base, to_local
 from softmodes.compiled.jit import helper, kernel
-from softmodes.compiled.packs import buffer, cross, dot, dual, parts, plain, remainders, store, vector3
+from softmodes.compiled.packs import buffer, cross, dot, dual, parts, plain, store, vector3
 from softmodes.compiled.rod import Table, carry, gather, row_value, spread, strain, vectors
-
-
-@helper
-def _to_base(frame: Any, local: Any) -> Any:
-    x, y, z = parts(local)
-    return x * frame[0] + y * frame[1] + z * frame[2]
-
-
-@helper
-def _to_local(frame: Any, vector: Any) -> Any:
-    return vector3(dot(frame[0], vector), dot(frame[1], vector), dot(frame[2], vector))
-
-
-@helper
-def _swing(turn: Any, first: Any, second: Any, vector: Any) -> Any:
-    """(I + first · W + second · W²) vector, where W is the cross product with `turn`."""
-    once = cross(turn, vector)
-    return vector + first * once + second * cross(turn, once)
-
-
-@helper
-def _step(frame: Any, turn: Any) -> Any:
-    """The frame after a `turn` of angle θ, b = (1 − cos θ)/θ², c = (θ − sin θ)/θ³, and their θ²-slopes."""
-    square = dot(turn, turn)
-    fourth, fifth = remainders(square)
-    b = 0.5 - square * fourth
-    c = 1 / 6 - square * fifth
-    axis = _to_base(frame, turn)
-    a = 1.0 - square * c
-    after = _swing(axis, a, b, frame[0]), _swing(axis, a, b, frame[1]), _swing(axis, a, b, frame[2])
-    return after, b, c, fourth - 0.5 * c, 1.5 * fifth - 0.5 * fourth
 
 
 @kernel
@@ -87,24 +57,24 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
                 speed = b0_rate + cross(b0_rate, b1) + cross(b0, b1_rate)
                 change = b0_change + cross(b0_change, b1) + 2.0 * cross(b0_rate, b1_rate)
                 change += cross(b0, b1_change)
-                frame, b, c, b_slope, c_slope = _step(before, turn)
+                frame, b, c, b_slope, c_slope = step(before, turn)
                 lead = cross(turn, speed)
                 growth = 2.0 * dot(turn, speed)
                 drift = growth * (b_slope * lead + c_slope * cross(turn, lead)) + c * cross(speed, lead)
-                relative = _to_base(before, _swing(turn, b, c, speed))
-                spin_rate += cross(spin, relative) + _to_base(before, _swing(turn, b, c, change) + drift)
+                relative = to_base(before, swing(turn, b, c, speed))
+                spin_rate += cross(spin, relative) + to_base(before, swing(turn, b, c, change) + drift)
                 spin += relative
 
                 own, own_rate, own_change = vectors(rows, changes, 9 * j + 6)
-                tangent = _to_base(frame, own)
-                sliding = _to_base(frame, own_rate)
+                tangent = to_base(frame, own)
+                sliding = to_base(frame, own_rate)
                 rate = cross(spin, tangent) + sliding
                 turning = cross(spin_rate, tangent) + cross(spin, rate + sliding)
-                accelerations[j] = turning + _to_base(frame, own_change)
+                accelerations[j] = turning + to_base(frame, own_change)
                 inertia = vector3(station.inertia_x, station.inertia_y, station.inertia_z)
-                local = _to_local(frame, spin)
+                local = to_local(frame, spin)
                 momentum = inertia * local
-                torques[j] = _to_base(frame, inertia * _to_local(frame, spin_rate) + cross(local, momentum))
+                torques[j] = to_base(frame, inertia * to_local(frame, spin_rate) + cross(local, momentum))
                 frames[j + 1] = frame
                 factors[j] = (b, c)
                 tangents[j] = tangent
@@ -123,10 +93,10 @@ def dynamics(table: Table, state: Any, seeds: Any, values: Any, slopes: Any, wor
                 whole = vectors(rows, changes, row)[0]
                 lean = vectors(rows, changes, row + 3)[0]
                 b, c = factors[j]
-                effort = _swing(whole + cross(whole, lean), 0.0 - b, c, _to_local(frames[j], moment))
+                effort = swing(whole + cross(whole, lean), 0.0 - b, c, to_local(frames[j], moment))
                 efforts[row], efforts[row + 1], efforts[row + 2] = parts(effort + cross(lean, effort))
                 efforts[row + 3], efforts[row + 4], efforts[row + 5] = parts(cross(effort, whole))
-                efforts[row + 6], efforts[row + 7], efforts[row + 8] = parts(_to_local(frames[j + 1], pull))
+                efforts[row + 6], efforts[row + 7], efforts[row + 8] = parts(to_local(frames[j + 1], pull))
             energy += strain(table, dofs, rows, changes, efforts)
             if seed == 0 and len(values):
                 gather(table, efforts, energy, False, outputs, values, (lane,))
@@ -151,8 +121,8 @@ def backbone(table: Table, q: Any, weights: Any, out: Any, work: Any) -> None:
         frame = vector3(1.0, 0.0, 0.0), vector3(0.0, 1.0, 0.0), vector3(0.0, 0.0, 1.0)
         for j in range(len(table.stations)):
             whole = _vector(table, q, lane, 9 * j)
-            frame = _step(frame, whole + cross(whole, _vector(table, q, lane, 9 * j + 3)))[0]
-            tangents[j] = _to_base(frame, _vector(table, q, lane, 9 * j + 6))
+            frame = step(frame, whole + cross(whole, _vector(table, q, lane, 9 * j + 3)))[0]
+            tangents[j] = to_base(frame, _vector(table, q, lane, 9 * j + 6))
         for point in range(len(weights)):
             x, y, z = parts(weighted_sum(weights[point], tangents, origin))
             store(out, (point, 0, lane), x)
