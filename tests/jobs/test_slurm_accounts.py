@@ -69,7 +69,8 @@ def test_the_default_driver_fits_its_users_limit(run):
     output(*limit, "MaxWall=25")
     try:
         assert main(run.arguments("submit")) == 0
-        run.wait_for(lambda: run.jobs("driver"))
+        # A successor is shortened just after it is queued, and that is done before a worker is sent.
+        run.wait_for(lambda: run.jobs("driver") and run.jobs("worker"))
         assert 10 <= max(int(clock.removesuffix(":00")) for clock in queue("%l")) <= 25
         assert main(["cancel", str(run.store)]) == 0
     finally:
